@@ -1,0 +1,5 @@
+"""Lets `python -m bot` stand for `larkwise`."""
+
+from bot.cli import main
+
+main(prog_name="larkwise")

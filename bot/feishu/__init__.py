@@ -1,0 +1,1 @@
+"""The Feishu platform: its API, events and cards."""

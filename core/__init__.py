@@ -1,0 +1,1 @@
+"""Search, routing, feedback and storage, with no knowledge of Feishu."""

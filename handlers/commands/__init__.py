@@ -1,0 +1,1 @@
+"""Chat commands that belong to no skill. Every module here is loaded."""
