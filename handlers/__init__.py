@@ -1,6 +1,6 @@
 """Skills, and the small interface they are written against."""
 
-from handlers.hooks import action, command, task
+from handlers.hooks import Claim, action, command, task
 from handlers.message import Attachment, Attachments, Conversation, Message, Payload, Person, Progress, Quote
 from handlers.reply import Block, Button, Buttons, Fold, Later, Link, Markdown, Outcome, Reply, Rule, Text
 
@@ -10,6 +10,7 @@ __all__ = [
     "Block",
     "Button",
     "Buttons",
+    "Claim",
     "Conversation",
     "Fold",
     "Later",

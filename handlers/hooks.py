@@ -6,6 +6,7 @@ A hook is an async function that lists what it needs as annotated parameters: `M
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TypeVar
 
 from core.services import needs
@@ -13,6 +14,15 @@ from handlers.reply import Outcome
 
 Hook = Callable[..., Awaitable[Outcome]]
 H = TypeVar("H", bound=Hook)
+
+
+class Claim(IntEnum):
+    """How firmly a skill's `claims` function asks for a message before it is routed."""
+
+    FOLLOW_UP = 1
+    """Unless the router is sure of another skill, or a document answers confidently."""
+    CERTAIN = 2
+    URGENT = 3
 
 
 @dataclass(frozen=True)
