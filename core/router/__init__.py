@@ -1,0 +1,1 @@
+"""Chooses the skill for a message: trigger words, then a classifier."""
