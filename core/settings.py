@@ -28,6 +28,7 @@ class FeishuSettings(BaseModel):
     domain: str = Field("feishu", pattern=r"^(feishu|lark|https?://.+)$")
     transport: Literal["webhook", "websocket"] = "webhook"
     monthly_calls: int = Field(10_000, ge=0)
+    rate_scale: float = Field(1, gt=0)
 
     @property
     def base_url(self) -> str:

@@ -80,8 +80,6 @@ class Reply:
     """The documents it draws on. A delayed send checks access to them again."""
     answer_id: str = ""
     """Ties reactions and quotes to a recorded answer."""
-    confidential: bool = False
-    """No copy is kept for quoting, and its text is kept out of dead letters."""
     file: str = ""
     """A local path to send as a file, instead of blocks."""
     receipt: str = ""

@@ -1,0 +1,193 @@
+"""A durable queue. A key is accepted once, and the jobs of one lane run one at a time, in order."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, literal_column, select, update
+
+from core.store.database import Database
+from core.store.tables.jobs import jobs
+
+T = TypeVar("T")
+Queue = Literal["inbox", "outbox", "work"]
+
+LEASE_SECONDS = 15.0
+KEEP_SECONDS = 8 * 86400
+"""How long a key is remembered: past Feishu's last redelivery, and past the life of a button."""
+
+# Written as a literal, since a bound value would keep the partial indexes from being used.
+_OPEN: ColumnElement[str] = literal_column("'open'")
+_earlier = jobs.alias("earlier")
+_due = jobs.alias("due")
+_FIRST_IN_LANE = ~exists().where(
+    _earlier.c.state == _OPEN, _earlier.c.lane == _due.c.lane, _earlier.c.queue == _due.c.queue, _earlier.c.id < _due.c.id
+)
+_NEXT = (
+    select(_due.c.id)
+    .where(_due.c.state == _OPEN, _due.c.queue == bindparam("name"), _due.c.due_at <= bindparam("now"), _FIRST_IN_LANE)
+    .order_by(_due.c.id)
+    .limit(bindparam("most"))
+    .with_for_update(skip_locked=True)
+)
+_CLAIM = (
+    update(jobs)
+    .where(jobs.c.id.in_(_NEXT.scalar_subquery()))
+    .values(due_at=bindparam("until"), attempts=jobs.c.attempts + 1)
+    .returning(jobs.c.queue, jobs.c.key, jobs.c.payload, jobs.c.lane, jobs.c.person, jobs.c.attempts, jobs.c.created_at)
+)
+_CHANGE = update(jobs).where(jobs.c.key == bindparam("job"), jobs.c.state == _OPEN)
+
+
+@dataclass(frozen=True)
+class Job:
+    queue: Queue
+    key: str
+    payload: Any
+    lane: str | None = None
+    person: str = ""
+    attempts: int = 0
+    created_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    """A job that was given up, without its text."""
+
+    id: int
+    queue: str
+    created_at: float
+    attempts: int
+    error: str
+
+
+class Jobs:
+    """Writes that arrive together share one transaction, and so one flush to disk."""
+
+    def __init__(self, database: Database) -> None:
+        self._engine = database.queue
+        self._insert = database.insert(jobs).on_conflict_do_nothing().returning(jobs.c.key)
+        self._writer = ThreadPoolExecutor(1, "jobs")
+        self._waiting: list[tuple[Job | Callable[[Connection], Any], asyncio.Future[Any]]] = []
+        self._flushing: asyncio.Task[None] | None = None
+        self.changed: defaultdict[Queue, asyncio.Event] = defaultdict(asyncio.Event)
+
+    async def add(self, job: Job) -> bool:
+        """Return once the job is on disk; False if its key was already known."""
+        is_new: bool = await self._submit(job)
+        self.changed[job.queue].set()
+        return is_new
+
+    async def claim(self, queue: Queue, most: int) -> list[Job]:
+        def claim(connection: Connection) -> list[Job]:
+            now = time.time()
+            rows = connection.execute(_CLAIM, {"name": queue, "now": now, "most": most, "until": now + LEASE_SECONDS})
+            return [Job(row[0], row[1], orjson.loads(row[2]), *row[3:]) for row in rows]
+
+        return await self._write(claim)
+
+    async def finish(self, job: Job, then: Sequence[Job] = (), *, error: str | None = None) -> None:
+        """End a job and add those that follow from it, together. With an error it stays as a dead letter."""
+        ending = {"state": "dead", "error": error} if error else {"state": "done", "payload": "", "lane": None}
+
+        def finish(connection: Connection) -> None:
+            if connection.execute(_CHANGE, {"job": job.key, **ending}).rowcount:
+                self._store(connection, then)
+
+        await self._write(finish)
+        for follower in then:
+            self.changed[follower.queue].set()
+
+    async def hold(self, keys: Collection[str], seconds: float) -> None:
+        """Keep jobs from being claimed for a while: to renew their leases, or to wait before another try."""
+
+        def hold(connection: Connection) -> None:
+            connection.execute(_CHANGE, [{"job": key, "due_at": time.time() + seconds} for key in sorted(keys)])
+
+        if keys:
+            await self._write(hold)
+
+    def release_all(self) -> None:
+        """End every lease and wait. Only for a server that is alone on its store."""
+        with self._engine.begin() as connection:
+            connection.execute(update(jobs).where(jobs.c.state == _OPEN).values(due_at=0))
+
+    def counts(self) -> dict[str, int]:
+        """Open jobs by queue, and dead letters under `dead`."""
+        query = select(jobs.c.state, jobs.c.queue, func.count()).where(jobs.c.state != "done")
+        counts = dict.fromkeys(("inbox", "outbox", "work", "dead"), 0)
+        with self._engine.connect() as connection:
+            for state, queue, count in connection.execute(query.group_by(jobs.c.state, jobs.c.queue)):
+                counts["dead" if state == "dead" else queue] += count
+        return counts
+
+    def dead_letters(self) -> list[DeadLetter]:
+        query = select(jobs.c.id, jobs.c.queue, jobs.c.created_at, jobs.c.attempts, jobs.c.error)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.where(jobs.c.state == "dead").order_by(jobs.c.id))
+            return [DeadLetter(*row) for row in rows]
+
+    def retry(self, letter_id: int | None = None) -> int:
+        """Open one dead letter again, or all of them; return how many."""
+        statement = update(jobs).where(jobs.c.state == "dead").values(state="open", attempts=0, due_at=0, error=None)
+        with self._engine.begin() as connection:
+            chosen = statement if letter_id is None else statement.where(jobs.c.id == letter_id)
+            return connection.execute(chosen).rowcount
+
+    def prune(self) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(delete(jobs).where(jobs.c.state != _OPEN, jobs.c.due_at < time.time() - KEEP_SECONDS))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+
+    def _store(self, connection: Connection, new: Sequence[Job]) -> set[str]:
+        now = time.time()
+        fixed = {"state": "open", "attempts": 0, "created_at": now, "due_at": 0}
+        rows = [
+            {"key": j.key, "queue": j.queue, "lane": j.lane, "person": j.person, "payload": _json(j.payload), **fixed}
+            for j in new
+        ]
+        return set(connection.scalars(self._insert, rows)) if rows else set()
+
+    async def _write(self, change: Callable[[Connection], T]) -> T:
+        result: T = await self._submit(change)
+        return result
+
+    def _submit(self, write: Job | Callable[[Connection], Any]) -> asyncio.Future[Any]:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((write, future))
+        if self._flushing is None or self._flushing.done():
+            self._flushing = asyncio.create_task(self._flush())
+        return future
+
+    async def _flush(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            commit = asyncio.wrap_future(self._writer.submit(self._commit, [write for write, _ in batch]))
+            await asyncio.wait([commit])
+            error = commit.exception()
+            for position, (_, future) in enumerate(batch):
+                if not future.cancelled():
+                    future.set_exception(error) if error else future.set_result(commit.result()[position])
+
+    def _commit(self, writes: list[Job | Callable[[Connection], Any]]) -> list[Any]:
+        results = []
+        with self._engine.begin() as connection:
+            new_keys = self._store(connection, [write for write in writes if isinstance(write, Job)])
+            for write in writes:
+                if isinstance(write, Job):
+                    results.append(write.key in new_keys)
+                    new_keys.discard(write.key)
+                else:
+                    results.append(write(connection))
+        return results
+
+
+def _json(payload: Any) -> str:
+    return orjson.dumps(payload).decode()
