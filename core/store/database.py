@@ -1,8 +1,11 @@
 """Opens the store: two SQLite files in the data folder, or one PostgreSQL database."""
 
+import json
 import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -10,11 +13,31 @@ from sqlalchemy.dialects import postgresql, sqlite
 from core.settings import Settings
 from core.store.tables import all_tables
 
+T = TypeVar("T")
+
+
+def _to_json(value: Any) -> str:
+    # A lone surrogate, which JSON from outside may hold, cannot be stored and becomes "?".
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+
+
+_OPTIONS: dict[str, Any] = {
+    "hide_parameters": True,
+    "json_serializer": _to_json,
+}
+
+
+def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """Lists short enough to be the parameters of one statement."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
 
 def _sqlite_engine(path: Path) -> Engine:
     path.touch(mode=0o600) if not path.exists() else None
     engine = create_engine(
-        URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, hide_parameters=True, max_overflow=-1
+        URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, max_overflow=-1, **_OPTIONS
     )
 
     @event.listens_for(engine, "connect")
@@ -34,7 +57,7 @@ class Database:
         self.is_postgres = url.startswith("postgres")
         if self.is_postgres:
             self.main = self.queue = create_engine(
-                make_url(url).set(drivername="postgresql+pg8000"), pool_pre_ping=True, hide_parameters=True
+                make_url(url).set(drivername="postgresql+pg8000"), pool_pre_ping=True, **_OPTIONS
             )
         else:
             self.main = _sqlite_engine(settings.data_dir / "larkwise.db")
