@@ -1,0 +1,1 @@
+"""Listens to someone who is low or stressed."""

@@ -1,0 +1,1 @@
+"""Answers from statutes and contracts, quoting the article."""

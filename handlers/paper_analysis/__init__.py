@@ -1,0 +1,1 @@
+"""Reads a research paper, and answers questions about it."""
