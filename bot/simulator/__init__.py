@@ -2,6 +2,7 @@
 
 from bot.simulator.behaviour import Behaviour
 from bot.simulator.model import Chat, Department, Message, User, UserGroup
+from bot.simulator.pages import Page, Space
 from bot.simulator.server import Simulator
 
-__all__ = ["Behaviour", "Chat", "Department", "Message", "Simulator", "User", "UserGroup"]
+__all__ = ["Behaviour", "Chat", "Department", "Message", "Page", "Simulator", "Space", "User", "UserGroup"]

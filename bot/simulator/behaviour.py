@@ -22,6 +22,8 @@ class Behaviour:
     owner_is_listed: bool = False
     """The owner appears among a document's collaborators."""
     inherited_grants_are_listed: bool = False
+    space_is_listed: bool = True
+    """A wiki page that inherits from its space has the space among its collaborators."""
     departments_are_listed: bool = True
     department_grant_covers_children: bool = True
     folder_members_are_listed: bool = False

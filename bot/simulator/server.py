@@ -6,6 +6,7 @@ from typing import Self, TypeVar, Unpack
 from aiohttp import web
 
 from bot.simulator.api.cardkit import CardEntity
+from bot.simulator.documents import Documents
 from bot.simulator.events import Events
 from bot.simulator.faults import matcher
 from bot.simulator.gateway import Gateway
@@ -35,6 +36,7 @@ class Simulator(People):
         self.url = ""
         self.webhook_url = ""
         self.card_entities: dict[str, CardEntity] = {}
+        self.docs = Documents(self)
         self.events = Events(self)
         self.gateway = Gateway(self)
         self.fail = self.gateway.fail
