@@ -113,6 +113,8 @@ class Events:
 
     async def _post(self, delivery: Delivery) -> tuple[int, bytes]:
         feishu = self._feishu
+        if feishu.sockets.connections:
+            return await feishu.sockets.deliver(delivery.envelope)
         if not feishu.webhook_url:
             return 0, b""
         body, headers = delivery.request or self.seal(delivery.envelope)

@@ -13,6 +13,8 @@ from bot.simulator.gateway import Gateway
 from bot.simulator.model import Chat, Message, User, new_id
 from bot.simulator.people import People, Where
 from bot.simulator.protocol import ENDPOINTS, Call
+from bot.simulator.registration import Registration
+from bot.simulator.sockets import Sockets
 
 T = TypeVar("T")
 FEISHU_RETRIES = (15, 300, 3600, 21600)
@@ -39,6 +41,8 @@ class Simulator(People):
         self.docs = Documents(self)
         self.events = Events(self)
         self.gateway = Gateway(self)
+        self.sockets = Sockets(self)
+        self.registration = Registration(self)
         self.fail = self.gateway.fail
         self.expire_tokens = self.gateway.expire_tokens
 
@@ -46,6 +50,7 @@ class Simulator(People):
         app = web.Application(client_max_size=64 * 2**20)
         for endpoint in ENDPOINTS:
             app.router.add_route(endpoint.method, "/open-apis" + endpoint.path, self.gateway.handler(endpoint))
+        app.add_routes([*self.sockets.routes(), *self.registration.routes()])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -53,6 +58,7 @@ class Simulator(People):
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.sockets.drop()
         await self._runner.cleanup()
         await self.events.close()
 
