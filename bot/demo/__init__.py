@@ -1,0 +1,1 @@
+"""`larkwise demo`: the real server against the simulator."""
