@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass, replace
 
-# An audience is a set of principals, any of which may read: the three below, and `user:ID`, `chat:ID`,
-# `department:ID`, `group:ID` and `space:ID`. An empty audience is the operator's alone.
+# An audience is a set of principals, any of which may read. An empty audience is the operator's alone.
+#
+#   everyone, admins     the app's own tenant; the bot's admins
+#   user:ID              one person, in a direct message only
+#   person:ID            one person, also in a group whose other members may all read the document too
+#   link:ID              one person who supplied a link that is open to the tenant, if they are in the tenant
+#   chat:ID, department:ID, group:ID, space:ID      the members of a chat, department, user group or wiki space
 Audience = frozenset[str]
 
 EVERYONE = "everyone"
 ADMINS = "admins"
 UNKNOWN = "unknown"
-"""Marks a document whose grants were never read. No real reader holds it."""
+"""Marks a document whose grants were not all read. No real reader holds it."""
+
+OWN_TENANT = "own"
+"""Stands for the app's tenant key, for a user whom the operator names."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,11 @@ class Asker:
     user_id: str
     tenant_key: str = ""
     group_id: str = ""
+
+    @classmethod
+    def named(cls, user_id: str) -> "Asker":
+        """Someone the operator names on the command line, who counts as a member of the tenant."""
+        return cls(user_id, OWN_TENANT)
 
     def alone(self) -> "Asker":
         return replace(self, group_id="")
@@ -34,6 +47,9 @@ class Reader:
     @classmethod
     def holding(cls, *principals: str) -> "Reader":
         return cls(frozenset([frozenset(principals)]))
+
+    def plus(self, *principals: str) -> "Reader":
+        return replace(self, views=frozenset(view.union(principals) for view in self.views))
 
     def may_read(self, audience: Audience) -> bool:
         return self.sees_all or (bool(self.views) and not any(audience.isdisjoint(view) for view in self.views))

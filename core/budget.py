@@ -1,7 +1,9 @@
-"""Counts API calls against the monthly quota, and keeps a share of it for replies."""
+"""Counts API calls against the monthly quota. Syncs leave calls for checks, and both leave calls for replies."""
 
 import asyncio
+import calendar
 import threading
+import time
 from collections import Counter
 from datetime import datetime
 from typing import Literal
@@ -15,8 +17,9 @@ from core.store.tables.calls import calls
 
 Purpose = Literal["reply", "check", "sync"]
 
-# The share of the quota that each purpose must leave unspent.
-_RESERVE: dict[Purpose, float] = {"reply": 0.0, "check": 0.2, "sync": 0.4}
+# The share of the quota that each purpose must leave unspent: at the start of the month, and at its end.
+_RESERVE: dict[Purpose, tuple[float, float]] = {"reply": (0.0, 0.0), "check": (0.25, 0.03), "sync": (0.6, 0.06)}
+_SPARE = 0.15
 
 
 class Budget:
@@ -28,6 +31,7 @@ class Budget:
         self._lock = threading.Lock()
         self._unsaved: Counter[str] = Counter()
         self._saved: Counter[str] = Counter()
+        self._saving = threading.Lock()
         self.save()
 
     def spend(self, purpose: Purpose) -> None:
@@ -43,7 +47,14 @@ class Budget:
         """How many more calls this purpose may make; None without a quota."""
         if not self.quota:
             return None
-        return max(0, int(self.quota * (1 - _RESERVE[purpose])) - sum(self.used().values()))
+        first, last = _RESERVE[purpose]
+        reserve = last + (first - last) * self._month_left()
+        return max(0, int(self.quota * (1 - reserve)) - sum(self.used().values()))
+
+    def has_spare(self) -> bool:
+        """Whether there are calls for work that is nice to have, even after syncs have taken some."""
+        remaining = self.remaining("sync")
+        return remaining is None or remaining > self.quota * _SPARE
 
     def mark_spent(self) -> None:
         """Feishu said that the quota is gone, whatever our own count says."""
@@ -54,7 +65,10 @@ class Budget:
 
     def save(self) -> None:
         """Add this process's calls to the shared count, and read the others'."""
-        month = self._month()
+        with self._saving:
+            self._save(self._month())
+
+    def _save(self, month: str) -> None:
         with self._lock:
             fresh = self._unsaved.copy()
         with self._database.main.begin() as connection:
@@ -76,4 +90,12 @@ class Budget:
         self.save()
 
     def _month(self) -> str:
-        return datetime.now(self._timezone).strftime("%Y-%m")
+        return self._now().strftime("%Y-%m")
+
+    def _month_left(self) -> float:
+        now = self._now()
+        days = calendar.monthrange(now.year, now.month)[1]
+        return 1 - (now.day - 1 + now.hour / 24) / days
+
+    def _now(self) -> datetime:
+        return datetime.fromtimestamp(time.time(), self._timezone)
