@@ -2,48 +2,95 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import replace
 
-from core.router.intents import OTHERS
-from core.router.router import Router
+from core.llm import Llm
+from core.logs import describe
+from core.router.intents import OTHERS, Route
 from core.services import Services
-from handlers.hooks import Hook
+from handlers.hooks import Claim
 from handlers.message import Conversation, Message, Progress
-from handlers.reply import Later, Outcome, Reply
-from handlers.skills import SEARCH, Skill, Skills
+from handlers.offer import with_offer
+from handlers.others.handler import small_talk
+from handlers.reply import Outcome, Reply
+from handlers.skills import MODE, SEARCH, Skill, Skills
+from handlers.turn import Turn, as_list
 
 logger = logging.getLogger(__name__)
 
-MODE = "mode"
-
-
-def as_list(outcome: Outcome) -> list[Reply | Later]:
-    return outcome if isinstance(outcome, list) else [outcome] if outcome else []
-
-
-@dataclass
-class Turn:
-    services: Services
-    message: Message
-    conversation: Conversation
-    progress: Progress
-
-    async def call(self, hook: Hook, skill: Skill | None = None) -> Outcome:
-        context = {Message: self.message, Conversation: self.conversation, Progress: self.progress, Skill: skill}
-        return await self.services.call(hook, context)
+DOCUMENTS = "the documents"
+"""The step at which a document answers if it is confident. No skill can have this name."""
 
 
 async def respond(message: Message, conversation: Conversation, progress: Progress, services: Services) -> Outcome:
     """Answer a message that is not a command."""
     turn = Turn(services, message, conversation, progress)
     skills = services.get(Skills)
-    visible = {skill.name: skill for skill in skills.visible(conversation.get(MODE, ""))}
-    claims = [(s.claims(message, conversation), s) for s in visible.values() if s.claims]
-    route = await asyncio.to_thread(services.get(Router).route, message.text, visible)
-    order = [s for claim, s in sorted((c for c in claims if c[0]), key=lambda c: -(c[0] or 0))]
-    order += [visible[c.skill] for c in route.candidates]
-    order += [s for name in (SEARCH, OTHERS) if (s := skills.get(name))]
-    for skill in order:
-        if skill.handle and (outcome := await turn.call(skill.handle, skill)) is not None:
+    mode = conversation.get(MODE, "")
+    visible = {skill.name: skill for skill in skills.visible(mode)}
+    claims = {skill.name: _claim(skill, turn) for skill in skills.all()}
+
+    urgent = [skill for skill in skills.all() if claims[skill.name] is Claim.URGENT]
+    certain = [skill for skill in visible.values() if claims[skill.name] is Claim.CERTAIN]
+    for skill in (*urgent, *certain):
+        if (outcome := await turn.ask(skill)) is not None:
             return outcome
-    return Reply.of(message.say("others.help"))
+
+    route = await asyncio.to_thread(skills.route, message.text, mode, message.asker.user_id)
+    following = [name for name in visible if claims[name] is Claim.FOLLOW_UP]
+    asked = {skill.name for skill in (*urgent, *certain)}
+    for step in _steps(route, following, visible, message.text):
+        if step in asked:
+            continue
+        asked.add(step)
+        outcome = await (_from_documents(turn, skills) if step == DOCUMENTS else turn.ask(visible[step]))
+        if outcome is not None:
+            return await with_offer(turn, outcome, route, asked | {SEARCH} if step == DOCUMENTS else asked, following)
+    return await with_offer(turn, await _untaken(turn, skills, route), route, asked, following)
+
+
+def _claim(skill: Skill, turn: Turn) -> Claim | None:
+    try:
+        return skill.claims(turn.message, turn.conversation) if skill.claims else None
+    except Exception as error:  # it is asked about every message, so one skill's fault must not silence the rest
+        logger.error("The claims function of %s failed: %s", skill.name, describe(error))
+        return None
+
+
+def _steps(route: Route, following: list[str], visible: dict[str, Skill], text: str) -> list[str]:
+    """The order in which to ask. Only a skill that the classifier is sure of comes before the documents."""
+    sure = [candidate.skill for candidate in route.candidates if candidate.sure]
+    likely = [candidate.skill for candidate in route.candidates]
+    documents = [DOCUMENTS] if SEARCH in visible and text.strip() and not small_talk(text) else []
+    if bound := [name for name, skill in visible.items() if skill.manifest.modes]:
+        open_ended = [name for name in bound if visible[name].handle or visible[name].manifest.prompt]
+        ahead = [name for name in sure if name != SEARCH] + [name for name in likely if name in bound]
+        if open_ended:
+            return [*ahead, *following, *open_ended, *documents, *likely]
+    if not following and likely == [SEARCH]:
+        return likely
+    return [*sure, *documents, *following, *likely]
+
+
+async def _from_documents(turn: Turn, skills: Skills) -> Outcome:
+    from handlers.knowledge_search.handler import answer_if_confident
+
+    return await turn.call(answer_if_confident, skills.get(SEARCH))
+
+
+async def _untaken(turn: Turn, skills: Skills, route: Route) -> Outcome:
+    """Nothing that a group sees here depends on what the asker alone may read."""
+    message, search, others = turn.message, skills.get(SEARCH), skills.get(OTHERS)
+    assert others is not None
+    if route.disabled and (disabled := skills.get(route.disabled)):
+        return Reply.of(message.say("others.disabled", skill=disabled.title(message.language)))
+    searchable = search and skills.is_enabled(SEARCH) and message.text.strip() and not small_talk(message.text)
+    if not (search and searchable and message.in_group):
+        return await turn.ask(others)
+    if not turn.services.get(Llm).configured:
+        return await turn.ask(search)
+    public = as_list(await turn.ask(others))
+    private = as_list(await _from_documents(await turn.in_private(), skills))
+    return public + [
+        replace(reply, to=f"user:{message.asker.user_id}") for reply in private if isinstance(reply, Reply)
+    ]

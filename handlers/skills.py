@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Literal
 
 from core.errors import Refusal
-from core.router.intents import OTHERS, Intent
+from core.router.intents import OTHERS, Intent, Route
 from core.router.router import Router
 from core.router.shelf import Shelf
 from core.services import needs
@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 Origin = Literal["built_in", "folder", "chat"]
 BUILT_IN = Path(__file__).parent
 SEARCH = "knowledge-search"
+MODE = "mode"
+"""The conversation topic that holds the mode someone is in."""
 ESSENTIAL = frozenset({OTHERS, "skills-manager"})
 """These cannot be switched off."""
 POLL_SECONDS = 2.0
@@ -100,6 +102,11 @@ class Skills:
             for mode in skill.manifest.modes if self.is_enabled(skill.name) else ():
                 modes.setdefault(mode, []).append(skill)
         return modes
+
+    def route(self, text: str, mode: str = "", user_id: str = "") -> Route:
+        """Blocks while the message is encoded, but never waits for a fit or for the encoder to load."""
+        hidden = {skill.name for skill in self.all() if skill.manifest.modes and mode not in skill.manifest.modes}
+        return self._router.route(text, {skill.name for skill in self.visible(mode)}, hidden, user_id)
 
     def load(self) -> None:
         """Read whatever has changed, importing each handler.py. Blocks, but fits nothing."""

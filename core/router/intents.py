@@ -27,6 +27,8 @@ class Route:
     candidates: tuple[Candidate, ...] = ()
     close: tuple[str, ...] = ()
     others: float = 1.0
+    disabled: str = ""
+    """A skill that would surely have taken the message, were it enabled."""
 
     @property
     def best(self) -> Candidate:

@@ -15,7 +15,7 @@ class Router:
     def fit(self) -> None:
         pass
 
-    def route(self, text: str, enabled: Collection[str], user_id: str = "") -> Route:
+    def route(self, text: str, enabled: Collection[str], hidden: Collection[str], user_id: str = "") -> Route:
         text = text.lower()
         hit = [i.name for i in self._intents if i.name in enabled and any(t.lower() in text for t in i.triggers)]
         return Route(tuple(Candidate(name, 0.5) for name in hit))

@@ -1,0 +1,1 @@
+"""Lists the skills, and lets admins enable, disable, install and remove them."""
