@@ -1,0 +1,1 @@
+"""Where documents come from, and keeping the store in step with them."""
