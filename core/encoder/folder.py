@@ -1,0 +1,118 @@
+"""Turns a model folder, as its publisher lays it out, into files that are ready to run."""
+
+import hashlib
+import json
+import re
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+RECIPE_FILE = "encoder.json"
+FORMAT = 1
+"""Raise it when the same weights would give other vectors."""
+
+_ONNX_FILES = ("model.onnx", "onnx/model.onnx", "*.onnx", "onnx/*.onnx")
+# Instructions that a model's card asks for but its files do not state: (name, for queries, for passages).
+_PROMPTS = (
+    (r"bge-\w+-zh", "为这个句子生成表示以用于检索相关文章：", ""),
+    (r"bge-\w+-en", "Represent this sentence for searching relevant passages: ", ""),
+    (r"\be5-(small|base|large)", "query: ", "passage: "),
+)
+# Shows the quantiser which channels run large.
+_SAMPLES = (
+    "年假有几天？",
+    "How do I reset my password?",
+    "员工出差前须在系统中提交申请，经部门负责人批准后方可订票。住宿标准为每晚 450 元，超出部分自理；"
+    "发票请于 30 天内交给财务部。",
+    "The server keeps each request in a queue (see `config.max_retry`), and tries again after 2, 4 and 8 seconds. "
+    "If that fails too, it reports an error: nothing is lost.",
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How text becomes a vector."""
+
+    identity: str
+    """A digest of all that decides the vectors. Where the files lie does not."""
+    graph: str
+    pooling: str
+    window: int
+    lower_case: bool
+    query_prompt: str
+    passage_prompt: str
+
+
+def read_recipe(folder: Path) -> Recipe:
+    """Of a folder that `convert` wrote."""
+    return Recipe(**json.loads((folder / RECIPE_FILE).read_text("utf-8")))
+
+
+def is_convertible(folder: Path) -> bool:
+    return (folder / "model.safetensors").is_file() and _json(folder / "config.json").get("model_type") == "bert"
+
+
+def onnx_recipe(folder: Path, name: str) -> Recipe:
+    """Of a folder whose own ONNX file is run as it is."""
+    graph = next((path for pattern in _ONNX_FILES for path in sorted(folder.glob(pattern))), None)
+    if graph is None:
+        raise ValueError("it holds neither a BERT model.safetensors with its config.json nor an ONNX file")
+    return _recipe(folder, name, sorted(graph.parent.glob(f"{graph.name}*")), graph.relative_to(folder).as_posix())
+
+
+def convert(source: Path, name: str, target: Path) -> None:
+    """Write the INT8 graph, the tokenizer and the recipe. `target` appears whole or not at all."""
+    from tokenizers import Tokenizer
+
+    from core.encoder import graph
+
+    weights = source / "model.safetensors"
+    recipe = _recipe(source, name, [weights], "model.onnx")
+    tokenizer = Tokenizer.from_file(source / "tokenizer.json").compile()
+    samples = [tokenizer.encode(text, padding=None, truncation=None).ids[: recipe.window] for text in _SAMPLES]
+    partial = target.with_name(f"{target.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    graph.build(weights, _json(source / "config.json"), partial / recipe.graph, samples)
+    shutil.copyfile(source / "tokenizer.json", partial / "tokenizer.json")
+    (partial / RECIPE_FILE).write_text(json.dumps(asdict(recipe), ensure_ascii=False, indent=2), "utf-8")
+    shutil.rmtree(target, ignore_errors=True)
+    partial.rename(target)
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
+
+
+def _recipe(folder: Path, name: str, weights: list[Path], graph: str) -> Recipe:
+    if not (folder / "tokenizer.json").is_file():
+        raise ValueError("it has no tokenizer.json")
+    if any(module["type"].endswith(".Dense") for module in _json(folder / "modules.json")):
+        raise ValueError("models with a Dense module after pooling are not supported")
+    sentence = _json(folder / "sentence_bert_config.json")
+    positions = min(_json(folder / "config.json").get("max_position_embeddings", 512), 512)
+    window = min(sentence.get("max_seq_length") or positions, positions)
+    choices = (_pooling(folder), window, bool(sentence.get("do_lower_case")), *_prompts(folder, name))
+    digest = hashlib.sha256(repr((FORMAT, *choices)).encode())
+    for path in (*weights, folder / "tokenizer.json"):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return Recipe(digest.hexdigest()[:12], graph, *choices)
+
+
+def _pooling(folder: Path) -> str:
+    config = _json(folder / "1_Pooling" / "config.json")
+    flags = [key.split("_")[2] for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    mode = config.get("pooling_mode") or "+".join(flags) or "mean"
+    if mode not in ("cls", "mean"):
+        raise ValueError(f"it pools by {mode}; only CLS and mean pooling are supported")
+    return str(mode)
+
+
+def _prompts(folder: Path, name: str) -> tuple[str, str]:
+    stated = _json(folder / "config_sentence_transformers.json").get("prompts") or {}
+    if stated.get("query"):
+        return stated["query"], stated.get("document") or stated.get("passage") or ""
+    known = ((query, passage) for pattern, query, passage in _PROMPTS if re.search(pattern, name, re.IGNORECASE))
+    return next(known, ("", ""))

@@ -1,0 +1,144 @@
+"""Builds an ONNX graph from a BERT model's own weights."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+Array = NDArray[Any]
+
+_FUSED = "com.microsoft"
+# On processors without VNNI, two products of a byte and a weight are summed in 16 bits: larger weights overflow.
+_LARGEST_WEIGHT = 64
+_ROWS_AT_A_TIME = 8192
+_SMOOTHING = 0.5
+
+
+def build(weights: Path, config: dict[str, Any], target: Path, samples: Sequence[Sequence[int]] = ()) -> None:
+    """Write a graph from `input_ids`, one unpadded text, to `last_hidden_state`.
+
+    Given the token ids of a few sample texts it is quantised to INT8; without, it stays in float32.
+    """
+    shape = (config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
+    if shape != ("bert", "gelu", "absolute"):
+        raise ValueError(f"only plain BERT weights can be converted, not {shape[0]}; use a folder with a model.onnx")
+    with safe_open(weights, "numpy") as tensors:
+        peaks = _peaks(_Bert(tensors, config, small_table=True), samples) if samples else {}
+        model = _Bert(tensors, config, small_table=bool(samples), peaks=peaks).model()
+    # Weights in a file of their own are memory-mapped, so a large vocabulary costs only the rows that are used.
+    onnx.save(model, target, save_as_external_data=True, location="weights.bin")
+
+
+def _peaks(bert: "_Bert", samples: Sequence[Sequence[int]]) -> dict[str, Array]:
+    """For each dense layer, the largest value that each of its input channels takes on the samples."""
+    model = bert.model()
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in bert.dense_inputs.values())
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    runs = [session.run(list(bert.dense_inputs.values()), {"input_ids": np.array([ids], np.int64)}) for ids in samples]
+    values = (np.concatenate(parts, axis=1)[0] for parts in zip(*runs, strict=True))
+    return {layer: np.abs(value).max(axis=0) for layer, value in zip(bert.dense_inputs, values, strict=True)}
+
+
+def _int8(matrix: Array, axis: int, largest: int) -> tuple[Array, Array]:
+    scales = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / largest
+    return np.rint(matrix / scales).astype(np.int8), scales.astype(np.float32)
+
+
+class _Bert:
+    def __init__(
+        self, tensors: Any, config: dict[str, Any], *, small_table: bool, peaks: Mapping[str, Array] | None = None
+    ) -> None:
+        self._tensors = tensors
+        self._names = {name.removeprefix("bert."): name for name in tensors.keys()}  # noqa: SIM118
+        self._config = config
+        self._small_table = small_table
+        self._peaks = peaks
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self.dense_inputs: dict[str, str] = {}
+
+    def model(self) -> onnx.ModelProto:
+        hidden = self._embed()
+        for number in range(self._config["num_hidden_layers"]):
+            hidden = self._layer(hidden, f"encoder.layer.{number}")
+        shape = [1, "tokens", self._config["hidden_size"]]
+        graph = helper.make_graph(
+            [*self._nodes, helper.make_node("Identity", [hidden], ["last_hidden_state"])],
+            "encoder",
+            [helper.make_tensor_value_info("input_ids", TensorProto.INT64, shape[:2])],
+            [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, shape)],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_FUSED, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+
+    def _embed(self) -> str:
+        places = self._weight("embeddings.position_embeddings.weight")
+        places = places + self._weight("embeddings.token_type_embeddings.weight")[0]
+        used = self._node("Slice", places, np.array([0], np.int64), self._node("Shape", "input_ids", start=1))
+        return self._add_and_norm(self._words(), used, "embeddings.LayerNorm")
+
+    def _words(self) -> str:
+        name = "embeddings.word_embeddings.weight"
+        if not self._small_table:
+            return self._node("Gather", self._weight(name), "input_ids")
+        table = self._tensors.get_slice(self._names[name])
+        count = table.get_shape()[0]
+        blocks = (table[at : min(at + _ROWS_AT_A_TIME, count)] for at in range(0, count, _ROWS_AT_A_TIME))
+        values, scales = map(np.concatenate, zip(*(_int8(b.astype(np.float32), 1, 127) for b in blocks), strict=True))
+        rows = self._node("Cast", self._node("Gather", values, "input_ids"), to=TensorProto.FLOAT)
+        return self._node("Mul", rows, self._node("Gather", scales, "input_ids"))
+
+    def _layer(self, hidden: str, name: str) -> str:
+        together = self._dense(hidden, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
+        parts = [f"{together}.{part}" for part in "qkv"]
+        self._nodes.append(helper.make_node("Split", [together], parts, axis=-1, num_outputs=3))
+        context = self._node("MultiHeadAttention", *parts, domain=_FUSED, num_heads=self._config["num_attention_heads"])
+        hidden = self._output(context, hidden, f"{name}.attention.output")
+        widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"))
+        return self._output(widened, hidden, f"{name}.output")
+
+    def _output(self, value: str, residual: str, name: str) -> str:
+        return self._add_and_norm(self._dense(value, f"{name}.dense"), residual, f"{name}.LayerNorm")
+
+    def _add_and_norm(self, value: str, other: str, name: str) -> str:
+        # Two operators, because the fused SkipLayerNormalization is not vectorised and takes five times as long.
+        norm = (self._weight(f"{name}.weight"), self._weight(f"{name}.bias"))
+        epsilon = self._config.get("layer_norm_eps", 1e-12)
+        return self._node("LayerNormalization", self._node("Add", value, other), *norm, epsilon=epsilon)
+
+    def _dense(self, value: str, *names: str) -> str:
+        matrix = np.concatenate([self._weight(f"{name}.weight") for name in names]).T
+        bias = np.concatenate([self._weight(f"{name}.bias") for name in names])
+        self.dense_inputs[names[0]] = value
+        if not self._peaks:
+            return self._node("Add", self._node("MatMul", value, matrix), bias)
+        # A few channels are far larger than the rest and would use up the input's 8 bits. Scaling them down, and
+        # their weights up, leaves the product as it is (SmoothQuant).
+        peaks = self._peaks[names[0]]
+        excess = np.maximum(peaks / max(np.median(peaks), 1e-6), 1) ** _SMOOTHING
+        values, scales = _int8(matrix * excess[:, None], 0, _LARGEST_WEIGHT)
+        smoothed = self._node("Mul", value, (1 / excess).astype(np.float32))
+        return self._node("DynamicQuantizeMatMul", smoothed, values, scales[0], "", bias, domain=_FUSED)
+
+    def _weight(self, name: str) -> Array:
+        return np.asarray(self._tensors.get_tensor(self._names[name]), np.float32)
+
+    def _node(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
+        output = f"{operator}{len(self._nodes)}"
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, array: Array) -> str:
+        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(array), f"weight{len(self._constants)}"))
+        return self._constants[-1].name

@@ -1,0 +1,92 @@
+"""Finds a model by name: in a local folder, in the cache of converted models, or on the hub."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from core.encoder import folder
+from core.encoder.onnx_encoder import Encoder
+from core.errors import LarkwiseError
+
+log = logging.getLogger(__name__)
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_SMALL_FILES = ["config*.json", "tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+
+
+class HubRefusal(LarkwiseError):
+    """The hub answered, with 403 or 404."""
+
+
+def open_model(name: str, cache: Path) -> Encoder:
+    """Blocks while it downloads and converts. Raises LarkwiseError."""
+    try:
+        if Path(name).is_dir():
+            return _open_folder(Path(name), cache)
+        if not _HUB_NAME.fullmatch(name):
+            raise LarkwiseError(f"The encoder {name} is neither a folder nor a hub name such as owner/model.")
+        return _open_cached(name, cache / f"{name.replace('/', '--')}-v{folder.FORMAT}", lambda: _download(name))
+    except LarkwiseError:
+        raise
+    except Exception as error:  # tokenizers, safetensors and ONNX Runtime share no base class below this
+        raise LarkwiseError(f"Cannot use the encoder {name}: {error}") from error
+
+
+def _open_folder(source: Path, cache: Path) -> Encoder:
+    name = str(source)
+    if (source / folder.RECIPE_FILE).is_file():
+        return Encoder(name, source, folder.read_recipe(source))
+    if not folder.is_convertible(source):
+        return Encoder(name, source, folder.onnx_recipe(source, name))
+    files = sorted(path for pattern in (*_SMALL_FILES, "model.safetensors") for path in source.glob(pattern))
+    stamp = hashlib.sha256(repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]).encode())
+    return _open_cached(name, cache / f"{source.name}-{stamp.hexdigest()[:12]}-v{folder.FORMAT}", lambda: source)
+
+
+def _open_cached(name: str, target: Path, fetch: Callable[[], Path]) -> Encoder:
+    if encoder := _open_converted(name, target):
+        return encoder
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{target}.lock"):
+        if encoder := _open_converted(name, target):
+            return encoder
+        source = fetch()
+        if not folder.is_convertible(source):
+            return Encoder(name, source, folder.onnx_recipe(source, name))
+        folder.convert(source, name, target)
+    return Encoder(name, target, folder.read_recipe(target))
+
+
+def _open_converted(name: str, target: Path) -> Encoder | None:
+    if not target.is_dir():
+        return None
+    try:
+        return Encoder(name, target, folder.read_recipe(target))
+    except Exception as error:
+        log.warning("The converted encoder in %s is damaged and will be made again: %s", target, error)
+        return None
+
+
+def _download(name: str) -> Path:
+    """The hub's client reads HF_ENDPOINT, HF_HUB_OFFLINE and the proxy variables itself."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        source = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, "model.safetensors"]))
+        if not folder.is_convertible(source):
+            snapshot_download(name, allow_patterns=["model.onnx*", "onnx/model.onnx*"])
+    except Exception as error:
+        # The client reports most refusals as a missing local file, with the answer as the cause.
+        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        status = answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
+        cause = f"HTTP {status}" if status else type(error.__cause__ or error).__name__
+        raise (HubRefusal if status in (403, 404) else LarkwiseError)(
+            f"Cannot download the encoder {name} ({cause}). Set HF_ENDPOINT to a mirror, HTTPS_PROXY to a proxy, "
+            "or LARKWISE_ENCODER to a model folder."
+        ) from error
+    return source
