@@ -3,10 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -53,6 +55,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = settings.data_dir
         url = settings.database_url.get_secret_value()
         self.is_postgres = url.startswith("postgres")
         if self.is_postgres:
@@ -68,6 +71,17 @@ class Database:
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+
+    @contextmanager
+    def lock(self, name: str, seconds: float | None = None) -> Iterator[bool]:
+        """Exclude all other threads and processes of this store. Yields False if `seconds` passed first."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.folder / f"{name}.lock", mode=0o600).acquire(seconds or -1))
+                ours = True
+            except Timeout:
+                ours = False
+            yield ours
 
     def close(self) -> None:
         self.main.dispose()
