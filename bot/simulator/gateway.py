@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from typing import TYPE_CHECKING
 
-from aiohttp import web
+from aiohttp import BodyPartReader, web
 
 from bot.simulator.faults import Fault, Limiter, matcher
-from bot.simulator.model import Json, new_id
+from bot.simulator.model import new_id
 from bot.simulator.protocol import Call, Endpoint, Rate, Rejection, compact, json_object
 
 if TYPE_CHECKING:
@@ -150,12 +150,9 @@ class Gateway:
 
 async def _read_body(request: web.Request, call: Call) -> None:
     if request.content_type == "multipart/form-data":
-        form: Json = dict(await request.post())
-        for name, part in form.items():
-            if isinstance(part, web.FileField):
-                with part.file:
-                    form[name] = part.file.read()
-        call.body = form
+        async for part in await request.multipart():
+            if isinstance(part, BodyPartReader) and part.name:
+                call.body[part.name] = await (part.read() if part.name in ("file", "image") else part.text())
     elif raw := await request.read():
         call.size = len(raw)
         if request.method != "GET" and raw != b"null":

@@ -11,13 +11,19 @@ from markdown_it.token import Token
 from bot.simulator.behaviour import Behaviour
 from bot.simulator.model import Button, Json, View
 
-CARD_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("html_block")
 CARD_TAG = re.compile(r"</?(at|person|link|a|font|text_tag|number_tag|local_datetime|raw|br|hr)\b[^>]*>", re.I)
 _AT = re.compile(r"""<at\s+(?:user_id|open_id|ids?|email)\s*=\s*["']?([^"'\s>]*)["']?[^>]*>""", re.I)
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)", re.S)
 _TAG_URL = re.compile(r"""\b(?:href|url)\s*=\s*["']?([^"'\s>]+)""")
 _TEXT_LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]+)\)")
 _BARE_URL = re.compile(r"https?://[!-~]+")
+
+
+def card_markdown() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("html_block")
+
+
+_MARKDOWN = card_markdown()
 
 
 def read(kind: str, content: Json, behaviour: Behaviour) -> View:
@@ -124,7 +130,7 @@ class _Reader:
         lines: list[str] = []
         row: list[str] | None = None
         marker, tables = "", 0
-        for token in CARD_MARKDOWN.parse(source):
+        for token in _MARKDOWN.parse(source):
             match token.type:
                 case "table_open":
                     tables += 1
