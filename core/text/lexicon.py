@@ -29,6 +29,8 @@ def _dictionary() -> tuple[bytes, dict[bytes, list[slice]]]:
 class Lexicon:
     """Cuts runs of Chinese characters into words, and knows how common each word is."""
 
+    total = TOTAL_FREQUENCY
+
     def __init__(self, extra_words: Iterable[str] = ()) -> None:
         self._jieba = jieba.Tokenizer()
         self._jieba.total, self._jieba.initialized = TOTAL_FREQUENCY, True

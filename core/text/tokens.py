@@ -12,7 +12,7 @@ import Stemmer
 from core.text.forms import normalise
 
 if TYPE_CHECKING:
-    from core.text.lexicon import Lexicon
+    pass
 
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _SIGN = rf"[^\W_{_UNSPACED}]"
@@ -71,6 +71,11 @@ class Analyser:
 
     def tokens(self, normalised: str) -> list[str]:
         return [word for run in self.runs(normalised) for word in run]
+
+    def units(self, normalised: str) -> tuple[str, ...]:
+        """The units of the text, for which no dictionary is needed."""
+        found = _TOKEN.findall(normalised)
+        return tuple(unit for run, token in found for unit in run or self.forms(token).units)
 
     def forms(self, word: str) -> Forms:
         if is_unspaced(word):

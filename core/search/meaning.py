@@ -1,0 +1,120 @@
+"""Features from vectors, on scales that are the same for any encoder.
+
+Encoders differ in what cosine unrelated texts have, so each cosine is read against those of the question with a
+sample of the library and with a fixed set of unrelated sentences.
+"""
+
+import base64
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from core.encoder import Encoder
+from core.search.arrays import Floats, Ints, largest, ranges
+from core.search.candidates import Candidates
+from core.search.snapshot import Snapshot
+from core.store.state import State
+from core.vectors import Vectors
+
+_SAMPLE = 256
+_TINY = 1e-6
+
+
+class Background(NamedTuple):
+    unrelated: Floats
+    sample: Floats
+    """The unrelated sentences, then chunks spread over the library."""
+    centre: Floats
+
+
+class Semantic(NamedTuple):
+    features: dict[str, Floats]
+    chunk_scores: Floats
+    passages: Floats
+    """A unit vector for each passage, measured from the library's centre."""
+
+
+class Backgrounds:
+    def __init__(self, state: State, vectors: Vectors) -> None:
+        self._state, self._vectors = state, vectors
+        self._unrelated: dict[str, Floats] = {}
+        self._last: tuple[str, Snapshot, Background] | None = None
+
+    def get(self, encoder: Encoder, snapshot: Snapshot) -> Background:
+        if (last := self._last) and last[0] == encoder.identity and last[1] is snapshot:
+            return last[2]
+        unrelated = self._unrelated_vectors(encoder)
+        ids = np.flatnonzero(snapshot.slot_of_chunk >= 0)
+        vectors = self._vectors.vectors(ids[:: len(ids) // _SAMPLE + 1]).reshape(-1, encoder.dimension)
+        embedded = vectors.any(1)
+        sample = np.concatenate([unrelated, vectors[embedded]])
+        background = Background(unrelated, sample, sample.mean(0))
+        if embedded.all():
+            self._last = encoder.identity, snapshot, background
+        return background
+
+    def _unrelated_vectors(self, encoder: Encoder) -> Floats:
+        """Kept in the store, since embedding them would slow every search from the command line."""
+        if encoder.identity not in self._unrelated:
+            texts = (files("core.search") / "background.txt").read_text("utf-8").splitlines()
+            stored = self._state.get("search.background", {})
+            if stored.get("made_of") != [encoder.identity, texts]:
+                packed = base64.b64encode(encoder.passages(texts).astype("<f2").tobytes()).decode()
+                stored = {"made_of": [encoder.identity, texts], "vectors": packed}
+                self._state.put("search.background", stored)
+            vectors = np.frombuffer(base64.b64decode(stored["vectors"]), "<f2")
+            self._unrelated[encoder.identity] = vectors.reshape(len(texts), -1).astype(np.float32)
+        return self._unrelated[encoder.identity]
+
+
+def compare(
+    vector: Floats, candidates: Candidates, vectors: Vectors, background: Background, keyword: Floats
+) -> Semantic | None:
+    """None if most candidates are not embedded yet. The few that are not count as near as their keywords suggest."""
+    counts = candidates.chunk_counts
+    firsts = np.cumsum(counts) - counts
+    chunks = vectors.vectors(ranges(candidates.first_chunks, counts))
+    cosines = chunks @ vector
+    missing = np.logical_or.reduceat(cosines == 0, firsts)
+    if 2 * missing.sum() >= len(counts):
+        return None
+    if missing.any():
+        cosines = _imputed(cosines, firsts, counts, missing, keyword)
+    reference = background.sample @ vector
+    mean, spread = reference.mean(), reference.std() + _TINY
+    floor = reference[: len(background.unrelated)].mean()
+    best = np.maximum.reduceat(cosines, firsts)
+    membership = np.zeros((len(counts), len(cosines)), np.float32)
+    membership[np.arange(len(counts)).repeat(counts), np.arange(len(cosines))] = (1 / counts).repeat(counts)
+    passages = _unit(membership @ chunks - background.centre)
+    centred = passages @ _unit(vector - background.centre)
+    features = {
+        "cosine": best,
+        "meaning": (best - mean) / spread / 4,
+        "mean_meaning": (membership @ cosines - mean) / spread / 4,
+        "closeness": (best - floor) / (1 - floor + _TINY),
+        "centred": np.where(missing, np.median(centred), centred),
+    }
+    return Semantic(features, (cosines - mean) / spread / 4, passages)
+
+
+def agreement(passages: Floats, scores: Floats) -> Floats:
+    """How like the other leading candidates each one is: passages that answer one question resemble each other."""
+    leaders: Ints = largest(scores, 5)
+    weights = np.exp(3 * (scores[leaders] - scores[leaders[0]]))
+    likeness = passages @ passages[leaders].T
+    likeness[leaders, np.arange(len(leaders))] = 0
+    others = np.full(len(scores), weights.sum())
+    others[leaders] -= weights
+    return np.asarray(likeness @ weights / (others + _TINY))
+
+
+def _imputed(cosines: Floats, firsts: Ints, counts: Ints, missing: np.ndarray, keyword: Floats) -> Floats:
+    known = np.maximum.reduceat(cosines, firsts)[~missing]
+    guesses = np.quantile(known, keyword.argsort().argsort() / max(len(keyword) - 1, 1))
+    return np.where(cosines == 0, guesses.repeat(counts), cosines)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + _TINY)[..., None])

@@ -1,0 +1,194 @@
+"""What a question asks for, as weighted keys, and how rare each is in the index."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from core.search.passages import loose_pairs, unit_key, word_key
+from core.search.snapshot import Postings, Snapshot
+from core.search.word_lists import Vocabulary
+from core.text.forms import simplify
+from core.text.lexicon import TOTAL_FREQUENCY
+from core.text.tokens import QUESTION_WORDS, STOP_WORDS, Forms, is_unspaced
+
+FAMILIES = ("words", "units", "pairs", "rare")
+"""Four ways to weigh what a passage matches: by words, by units, by pairs of units, and by words' general rarity."""
+WORDS, UNITS, PAIRS, RARE = range(len(FAMILIES))
+CORE_WORDS = 32
+SYNONYM_CREDIT = 0.85
+_CHARS_READ = 1000
+_ALTERNATIVES_AT_MOST = 16
+_PRIOR_PASSAGES = 30
+"""A small library says little about how common a word is, so general usage counts as this many passages."""
+_WORDS_PER_PASSAGE = 100
+_LATIN_FREQUENCY = 3000
+_CODE = re.compile(r"[a-z].*\d|\d.*[a-z]|[_+#]|^\.|\d\.\d+\.\d")
+_CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])")
+
+
+class Word(NamedTuple):
+    text: str
+    forms: Forms
+    weight: float
+    """0 for a stop word."""
+
+
+class Alternative(NamedTuple):
+    """A synonym: where its units stand in a row, the question's own columns are credited."""
+
+    units: list[int]
+    columns: list[int]
+
+
+def question_runs(text: str, vocabulary: Vocabulary) -> tuple[list[list[str]], frozenset[str]]:
+    """The question's words, and those among them to ignore. `IT` in capitals is no stop word."""
+    text = simplify(text if len(text) <= _CHARS_READ else f"{text[: _CHARS_READ // 2]} {text[-_CHARS_READ // 2 :]}")
+    runs = vocabulary.analyser.runs(text.casefold())
+    ignored = STOP_WORDS.intersection(word for run in runs for word in run)
+    if not (text.isupper() and text.isascii() and " " in text):
+        ignored -= {word.lower() for word in _CAPITALS.findall(text)}
+    return runs, ignored
+
+
+class Query:
+    """A column is one thing to look for: the keys in ascending order, then the pairs of units."""
+
+    def __init__(self, text: str, vocabulary: Vocabulary, snapshot: Snapshot, focus: frozenset[str] = frozenset()):
+        """`focus` holds the words that a follow-up added, which count double."""
+        self._vocabulary, self._snapshot = vocabulary, snapshot
+        self.postings: dict[int, Postings] = {}
+        self._idf: dict[int, float] = {}
+        runs, ignored = question_runs(text, vocabulary)
+        tokens = [word for run in runs for word in run]
+        core = self._core([word for word in tokens if word not in ignored])
+        self.has_subject = bool(core)
+        core = core or set(tokens[:CORE_WORDS])
+        forms = vocabulary.analyser.forms
+        self.words = [Word(word, forms(word), (word in core) * (1 + (word in focus))) for word in tokens]
+        self._weights: dict[tuple[int, ...], list[float]] = {}
+        self.terms: dict[int, float] = {}
+        """What each key adds to the BM25 that finds candidates."""
+        self._add_words(pair for run in runs for pair in loose_pairs(run) if core.issuperset(pair))
+        self._add_units(keep_stop_words=len(tokens) <= 2 * CORE_WORDS)
+        self._arrange()
+
+    def _core(self, content: list[str]) -> set[str]:
+        """Of a long question, the rarest words that the index has."""
+        distinct = list(dict.fromkeys(content))
+        if len(distinct) > CORE_WORDS:
+            rarity = {word: self._rarity_if_indexed(word) * content.count(word) ** 0.5 for word in distinct}
+            distinct = sorted(distinct, key=rarity.__getitem__, reverse=True)[:CORE_WORDS]
+        return set(distinct)
+
+    def _rarity_if_indexed(self, word: str) -> float:
+        text, key, _ = next(_word_terms(word, self._vocabulary.analyser.forms(word)))
+        return self._rarity(key, text) * bool(len(self.postings[key].slots))
+
+    def _rarity(self, key: int, text: str) -> float:
+        """Inverse document frequency."""
+        if key not in self._idf:
+            postings = self.postings[key] = self._snapshot.postings(key)
+            expected = 1 - math.exp(-_WORDS_PER_PASSAGE * self._general_frequency(text) / TOTAL_FREQUENCY)
+            holding = self._snapshot.frequency(key, postings) + _PRIOR_PASSAGES * expected
+            self._idf[key] = math.log((self._snapshot.size + _PRIOR_PASSAGES + 1) / (holding + 0.5))
+        return self._idf[key]
+
+    def _general_frequency(self, text: str) -> int:
+        if not is_unspaced(text):
+            return _LATIN_FREQUENCY
+        return self._vocabulary.analyser.lexicon.frequency(text) * (3 if len(text) == 1 else 1)
+
+    def _weigh(self, column: tuple[int, ...], family: int, weight: float) -> None:
+        weights = self._weights.setdefault(column, [0.0] * len(FAMILIES))
+        weights[family] = max(weights[family], weight) + 0.3 * min(weights[family], weight)
+
+    def _add_words(self, pairs: Iterator[str]) -> None:
+        terms = [
+            (text, key, share * word.weight)
+            for word in self.words
+            if word.weight
+            for text, key, share in _word_terms(word.text, word.forms)
+        ]
+        terms += [(pair, word_key(pair), 0.6) for pair in pairs if self._rarity_if_indexed(pair)]
+        for text, key, weight in terms:
+            self._weigh((key,), WORDS, weight * self._rarity(key, text))
+            general = math.log(TOTAL_FREQUENCY / _WORDS_PER_PASSAGE / (self._general_frequency(text) + 100))
+            self._weigh((key,), RARE, weight * max(general, 0.5))
+
+    def _add_units(self, keep_stop_words: bool) -> None:
+        """A Chinese stop word may be part of a name that the dictionary lacks, so its characters count a little."""
+        row: list[tuple[int, float] | None] = []
+        for word in self.words:
+            weight = word.weight or 0.3 * (keep_stop_words and word.text not in QUESTION_WORDS)
+            for unit in word.forms.units:
+                key = unit_key(unit)
+                row.append((key, weight * self._rarity(key, unit)) if weight else None)
+        for key, weight in filter(None, row):
+            self._weigh((key,), UNITS, weight)
+        for first, second in pairwise(row):
+            if first and second:
+                self._weigh((first[0], second[0]), PAIRS, (first[1] + second[1]) / 2)
+
+    def _arrange(self) -> None:
+        columns = sorted(self._weights, key=lambda column: (len(column), column))
+        self._number = number = {column: at for at, column in enumerate(columns)}
+        self.keys = np.array([column[0] for column in columns if len(column) == 1], np.uint32)
+        self.weights = np.array([self._weights[column] for column in columns], np.float32).reshape(-1, len(FAMILIES))
+        self.pair_columns = np.zeros((len(self.keys),) * 2, np.int16)
+        """The column of two keys in a row, or 0."""
+        for at, (first, second) in enumerate(columns[len(self.keys) :], len(self.keys)):
+            self.pair_columns[number[first,], number[second,]] = at
+        for column in columns[: len(self.keys)]:
+            weights = self._weights[column]
+            self.terms[column[0]] = weights[WORDS] or 0.25 * weights[UNITS]
+        codes = {word.forms.whole for word in self.words if word.weight and _CODE.search(word.text)}
+        self.codes = {code: number[word_key(code),] for code in codes}
+        self.alternatives = list(self._synonyms())[:_ALTERNATIVES_AT_MOST]
+
+    def _synonyms(self) -> Iterator[Alternative]:
+        analyser = self._vocabulary.analyser
+        for start, first in enumerate(self.words):
+            phrase: tuple[str, ...] = ()
+            for end in range(start, min(start + self._vocabulary.longest_synonym, len(self.words))):
+                phrase += self.words[end].forms.units
+                if first.weight and self.words[end].forms.units and phrase in self._vocabulary.synonyms:
+                    columns = self._columns_of(self.words[start : end + 1])
+                    for synonym in self._vocabulary.synonyms[phrase]:
+                        if self._add_synonym_terms(synonym):
+                            yield Alternative(list(map(unit_key, analyser.units(synonym))), columns)
+
+    def _add_synonym_terms(self, synonym: str) -> bool:
+        """Let the synonym find candidates too, if the index has all its words."""
+        analyser = self._vocabulary.analyser
+        words = [word for word in analyser.tokens(synonym) if word not in STOP_WORDS]
+        if not all(map(self._rarity_if_indexed, words)):
+            return False
+        for word in words:
+            _, key, _ = next(_word_terms(word, analyser.forms(word)))
+            self.terms.setdefault(key, SYNONYM_CREDIT * self._idf[key] / len(words))
+        return True
+
+    def _columns_of(self, words: list[Word]) -> list[int]:
+        units = [unit_key(unit) for word in words for unit in word.forms.units]
+        keys = [key for word in words for _, key, _ in _word_terms(word.text, word.forms)]
+        keys += map(word_key, loose_pairs([word.text for word in words]))
+        columns = {*zip([*keys, *units]), *pairwise(units)}
+        return [self._number[column] for column in columns if column in self._number]
+
+
+def _word_terms(word: str, forms: Forms) -> Iterator[tuple[str, int, float]]:
+    """The terms that stand for a word, the chief one first, each with its key and its share of the weight."""
+    whole = forms.whole, word_key(forms.whole)
+    if is_unspaced(word):
+        yield *whole, 0.6 if len(word) == 1 else 0.7 if forms.inner else 1.0
+        yield from ((inner, word_key(inner), 0.4) for inner in forms.inner)
+    elif not forms.units or _CODE.search(word):
+        yield *whole, 1.0
+        yield from ((unit, unit_key(unit), 0.3) for unit in forms.units)
+    else:
+        yield from ((unit, unit_key(unit), 0.75) for unit in forms.units)
+        yield *whole, 0.25

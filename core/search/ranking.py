@@ -1,0 +1,82 @@
+"""From the candidates' features to their scores, and to the confidence that one of them answers the question."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from core.search.arrays import Floats
+from core.search.matching import Lexical
+from core.search.meaning import Semantic, agreement
+from core.search.model import Model, Ranking
+from core.search.query import RARE, WORDS, Query
+
+Features = Mapping[str, Floats]
+"""For each name, one value for each candidate."""
+
+CODE_BONUS = 8.0
+"""Added for holding the exact codes asked for. It is a rule, since the public sets have too few codes to learn from."""
+_RRF_K = 60
+_LONG_CODE = 5
+
+
+def features_of(
+    query: Query, lexical: Lexical, semantic: Semantic | None, passages: int, model: Model
+) -> dict[str, Floats]:
+    """`X_gap` is X less the best candidate's X, and `best_X` is that best value."""
+    features = {**lexical.features, **(semantic.features if semantic else {})}
+    same = np.ones(len(features["keyword"]), np.float32)
+    features["keyword_share"] = features["keyword"] / (features["keyword"].max() + 1e-6)
+    features["keyword_rank"] = _rank_score(features["keyword"])
+    if semantic:
+        features["meaning_rank"] = _rank_score(features["cosine"])
+        features["agreement"] = agreement(semantic.passages, weighted(features, model.vector_weight))
+    table = np.array(list(features.values()), np.float32)
+    best = table.max(1, keepdims=True)
+    names = list(features)
+    features.update(zip([f"{name}_gap" for name in names], table - best, strict=True))
+    features.update(zip([f"best_{name}" for name in names], best * same, strict=True))
+    features["keyword_gap"] = np.tanh(features["keyword_gap"] / 8)
+    totals = query.weights.sum(0)
+    features["question_size"] = same * math.log1p(totals[WORDS]) / 3
+    features["library_size"] = same * math.log1p(passages) / 8
+    features["rare_total"] = same * totals[RARE]
+    features["words_total"] = same * totals[WORDS]
+    features["code"] = lexical.codes.mean(1) if query.codes else same * 0
+    long_codes = [len(code) >= _LONG_CODE for code in query.codes]
+    features["code_missing"] = 1 - lexical.codes[:, long_codes].max(1) if any(long_codes) else same * 0
+    return features
+
+
+def scores(features: Features, model: Model, ranking: Ranking) -> Floats:
+    if ranking == "weighted":
+        return weighted(features, model.vector_weight)
+    if ranking == "rrf":
+        lists = [(features["keyword"] > 0) / (_RRF_K + _ranks(features["keyword"]))]
+        return np.asarray(sum(lists, 1 / (_RRF_K + _ranks(features["cosine"])) if "cosine" in features else 0))
+    ranker = model.ranker if "cosine" in features else model.keyword_ranker
+    return ranker.scores(features) + CODE_BONUS * features["code"]
+
+
+def weighted(features: Features, vector_weight: float) -> Floats:
+    """Both scores are first stretched to run from 0 to 1 over the candidates."""
+    if "cosine" not in features:
+        return features["keyword_share"]
+    cosine = features["cosine"] - features["cosine"].min()
+    return np.asarray(vector_weight * cosine / (cosine.max() + 1e-6) + (1 - vector_weight) * features["keyword_share"])
+
+
+def confidences(features: Features, model: Model) -> Floats:
+    """A passage that lacks the code asked for is about something else, however alike the rest."""
+    network = model.confidence if "cosine" in features else model.keyword_confidence
+    odds = network.scores(features) + CODE_BONUS / 2 * (features["code"] - features["code_missing"])
+    return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
+
+
+def _ranks(values: Floats) -> Floats:
+    """From 1; equal values share the last of their ranks."""
+    return (len(values) - np.sort(values).searchsorted(values)).astype(np.float32)
+
+
+def _rank_score(values: Floats) -> Floats:
+    return np.asarray(-np.log(_ranks(values)) / 4)

@@ -1,0 +1,45 @@
+"""What a search returns."""
+
+from dataclasses import dataclass, field
+
+from core.store.library import Chunk, StoredDocument
+
+
+@dataclass(frozen=True)
+class Hit:
+    chunk: Chunk
+    """The part of the passage that fits the question best."""
+    document: StoredDocument
+    score: float
+    """Orders the hits of one search; it means nothing across searches."""
+    answer: str
+    """The sentences that answer the question, or table rows under their header, as Markdown."""
+    features: dict[str, float] = field(default_factory=dict)
+    """All that the ranker and the confidence were computed from."""
+    text: str = ""
+    """The whole passage: the chunk with its neighbours in the section, up to about 1,000 characters."""
+    confidence: float = 0.0
+    """What `Result.confidence` would be if this hit came first."""
+
+
+@dataclass(frozen=True)
+class Result:
+    question: str
+    """With a follow-up filled in from the conversation. Pass it as `previous` next time."""
+    confident: bool
+    confidence: float
+    hits: list[Hit]
+    timings: dict[str, float] = field(default_factory=dict)
+    """Seconds, by stage."""
+    corrections: dict[str, str] = field(default_factory=dict)
+    """Typos, and what was searched in their place."""
+    terms: list[str] = field(default_factory=list)
+    """The words that were searched."""
+
+    @property
+    def nearest(self) -> list[Hit]:
+        """One hit for each document, nearest in meaning first: what to offer when the result is not confident."""
+        best: dict[int, Hit] = {}
+        for hit in sorted(self.hits, key=lambda hit: -hit.features.get("cosine", 0)):
+            best.setdefault(hit.document.id, hit)
+        return list(best.values())
