@@ -1,7 +1,7 @@
 """Checks what an LLM wrote against the numbered passages it was given."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +19,7 @@ _SPELLED_AMOUNT = re.compile(
     rf"(?<![\d ])(?!一[^十百千万]){HAN_NUMBER}(?=[天日元年倍岁]|个月|个工作日|小时|分钟)"
     rf"|(?!one){ENGLISH_NUMBER}(?= (?:working )?(?:day|week|month|year|hour)s)"
 )
+_MOST_LABELS = 3
 _LEAST_SHARED = 0.5
 _MOST_DROPPED = 1 / 3
 
@@ -128,3 +129,18 @@ def _cited(text: str) -> tuple[int, ...]:
 
 def cited_numbers(answer: str) -> list[int]:
     return sorted(_cited(answer))
+
+
+def replace_citations(answer: str, replacement: Callable[[tuple[int, ...]], str]) -> str:
+    """Rewrite each run of citations, such as [1][3], from its numbers."""
+    return re.sub(f"(?:{CITATION.pattern})+", lambda run: replacement(_cited(run[0])), answer)
+
+
+def relabelled(answer: str, labels: Sequence[str]) -> str:
+    """A checked answer with each [n] replaced by the nth label, such as a page."""
+
+    def named(numbers: tuple[int, ...]) -> str:
+        names = list(dict.fromkeys(filter(None, (labels[number - 1] for number in numbers))))[:_MOST_LABELS]
+        return f" ({', '.join(names)})" if names else ""
+
+    return replace_citations(answer, named)
