@@ -7,14 +7,12 @@ was cut short goes on where it stopped.
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from core.access import Audience
+from core.access import Asker, Audience
 from core.documents import Document
 from core.errors import Refusal
-
-if TYPE_CHECKING:
-    from core.store.library import StoredDocument
+from core.store.records import StoredDocument
 
 SPACE = "space"
 """In a declared audience: the members of the source's own wiki space, which `locate` turns into `space:ID`."""
@@ -74,6 +72,8 @@ class Gap:
 
     title: str
     reason: Refusal
+    under: str = ""
+    """If the branch's keys all start with this, deletions elsewhere go ahead."""
 
 
 @dataclass(frozen=True)
@@ -133,19 +133,28 @@ class Connector(Protocol):
 
     async def preview(self, source: Source) -> Preview: ...
 
-    def entries(self, source: Source, known: Mapping[str, "StoredDocument"]) -> AsyncIterator[Listed]:
-        """List the source; `known` is what the store holds of it. Raising a `Refusal` counts as a `Gap`."""
+    def entries(self, source: Source, known: Mapping[str, StoredDocument], *, by_hand: bool) -> AsyncIterator[Listed]:
+        """List the source; `known` is what the store holds of it. Raising a `Refusal` counts as a `Gap`.
 
-    async def fetch(self, source: Source, entry: Entry, known: "StoredDocument | None") -> Sequence[Document | Skipped]:
+        `by_hand` is true when a person asked for this sync.
+        """
+
+    async def fetch(self, source: Source, entry: Entry, known: StoredDocument | None) -> Sequence[Document | Skipped]:
         """The entry's document, with its audience, under the entry's key; the engine stamps the entry's version on it.
 
         Items under other keys are its parts, such as embedded sheets: they are replaced and deleted along with it.
         A plain `Refusal` removes the stored copy and stands until the version changes or someone syncs by hand.
         """
 
-    def revise(self, source: Source, entry: Entry, stored: "StoredDocument") -> Revision:
-        """Called for an unchanged entry's document and each of its parts, also after the declared audience changed."""
+    def revise(self, source: Source, entry: Entry, stored: StoredDocument) -> Revision:
+        """Called for an unchanged entry's document and each of its parts, also after the declared audience changed.
+
+        For a document that a sync could not list or fetch, the entry is made from what is stored.
+        """
 
 
 class FeishuConnector(Connector, Protocol):
     """Wiki spaces, Drive folders and document links. `bot` provides it."""
+
+    async def admits(self, source: Source, asker: Asker) -> bool:
+        """Whether Feishu lets this person, or their whole group, read the source itself."""

@@ -1,6 +1,6 @@
-"""Where documents come from."""
+"""Where documents come from, what was skipped there, and the originals of what people saved."""
 
-from sqlalchemy import Column, Table, Text
+from sqlalchemy import JSON, Column, Double, ForeignKey, LargeBinary, Table, Text, UniqueConstraint
 
 from core.store.tables import Id, main
 
@@ -10,5 +10,35 @@ sources = Table(
     Column("id", Id, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("locator", Text, nullable=False),
+    Column("title", Text, nullable=False, default=""),
+    Column("audience", JSON),
+    Column("suppliers", JSON, nullable=False, default=list),
+    Column("details", JSON, nullable=False, default=dict),
+    Column("synced_at", Double),
+    Column("gaps", JSON, nullable=False, default=list),
+    UniqueConstraint("kind", "locator"),
     sqlite_autoincrement=True,
+)
+
+# One row for each listed entry of which anything was skipped. `version` is set when the refusal stands for it.
+skips = Table(
+    "skips",
+    main,
+    Column("source_id", Id, ForeignKey(sources.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("version", Text),
+    Column("skipped", JSON, nullable=False),
+)
+
+originals = Table(
+    "originals",
+    main,
+    Column("source_id", Id, ForeignKey(sources.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
