@@ -1,32 +1,28 @@
 """Opens the store: two SQLite files in the data folder, or one PostgreSQL database."""
 
-import json
-import sqlite3
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Engine, Table, create_engine, event, make_url
+from sqlalchemy import Connection, Engine, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DBAPIError
 
+from core.errors import LarkwiseError
 from core.settings import Settings
-from core.store.tables import all_tables
+from core.store import migrations
+from core.store.engines import BUSY_SECONDS, driver_message, postgres_engine, sqlite_engine
 
 T = TypeVar("T")
 
-
-def _to_json(value: Any) -> str:
-    # A lone surrogate, which JSON from outside may hold, cannot be stored and becomes "?".
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
-
-
-_OPTIONS: dict[str, Any] = {
-    "hide_parameters": True,
-    "json_serializer": _to_json,
-}
+MAIN_FILE = "larkwise.db"
+QUEUE_FILE = "queue.db"
+_POLL_SECONDS = 0.05
+_SCRUB_SECONDS = 600
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
@@ -36,37 +32,21 @@ def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
         yield batch
 
 
-def _sqlite_engine(path: Path) -> Engine:
-    path.touch(mode=0o600) if not path.exists() else None
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, max_overflow=-1, **_OPTIONS
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
 class Database:
     """The engines `main` and `queue`. Every call on them blocks, so async code goes through a thread."""
 
     def __init__(self, settings: Settings) -> None:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = settings.data_dir
         url = settings.database_url.get_secret_value()
-        self.is_postgres = url.startswith("postgres")
-        if self.is_postgres:
-            self.main = self.queue = create_engine(
-                make_url(url).set(drivername="postgresql+pg8000"), pool_pre_ping=True, **_OPTIONS
-            )
-        else:
-            self.main = _sqlite_engine(settings.data_dir / "larkwise.db")
-            self.queue = _sqlite_engine(settings.data_dir / "queue.db")
-        for name, metadata in all_tables().items():
-            metadata.create_all(getattr(self, name))
+        self.is_postgres = bool(url)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.main = postgres_engine(url) if url else sqlite_engine(self.folder / MAIN_FILE)
+            self.queue = self.main if url else sqlite_engine(self.folder / QUEUE_FILE)
+            self._migrate()
+        except (DBAPIError, OSError) as error:
+            place = "the PostgreSQL database" if url else f"the store in {self.folder}"
+            raise LarkwiseError(f"Cannot open {place}: {driver_message(error)}") from error
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -74,15 +54,64 @@ class Database:
 
     @contextmanager
     def lock(self, name: str, seconds: float | None = None) -> Iterator[bool]:
-        """Exclude all other threads and processes of this store. Yields False if `seconds` passed first."""
+        """Exclude all other threads, processes and replicas. Yields False if `seconds` passed first."""
         with ExitStack() as held:
-            try:
-                held.enter_context(FileLock(self.folder / f"{name}.lock", mode=0o600).acquire(seconds or -1))
-                ours = True
-            except Timeout:
-                ours = False
+            if self.is_postgres:
+                ours = _advisory_lock(held.enter_context(self.main.connect()), name, seconds)
+            else:
+                try:
+                    file = FileLock(self.folder / f"{name}.lock", mode=0o600)
+                    held.enter_context(file.acquire(-1 if seconds is None else seconds))
+                    ours = True
+                except Timeout:
+                    ours = False
             yield ours
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows in the data folder. Readers go on meanwhile; writers wait.
+
+        `secure_delete` alone is not enough: a row that once moved between pages leaves a copy behind.
+        """
+        for engine in () if self.is_postgres else (self.main, self.queue):
+            with engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+                _empty_log(connection)
 
     def close(self) -> None:
         self.main.dispose()
         self.queue.dispose()
+
+    def _migrate(self) -> None:
+        engines: dict[str, Engine] = {"main": self.main, "queue": self.queue}
+        try:
+            if behind := [schema for schema, engine in engines.items() if not migrations.is_current(engine, schema)]:
+                with self.lock("migration"):
+                    for schema in behind:
+                        migrations.upgrade(engines[schema], schema)
+        except BaseException:
+            self.close()
+            raise
+
+
+def _advisory_lock(connection: Connection, name: str, seconds: float | None) -> bool:
+    """Held until the connection's transaction ends."""
+    key = zlib.crc32(f"larkwise {name}".encode())
+    deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+    while not connection.scalar(select(func.pg_try_advisory_xact_lock(key))):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
+
+
+def _empty_log(connection: Connection) -> None:
+    """In short tries, because a checkpoint that waits for a reader holds up every writer."""
+    deadline = time.monotonic() + _SCRUB_SECONDS
+    connection.exec_driver_sql("PRAGMA busy_timeout=100")
+    try:
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            if time.monotonic() > deadline:
+                raise LarkwiseError("Another program keeps reading the database, so its log still holds deleted rows.")
+            time.sleep(4 * _POLL_SECONDS)
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")

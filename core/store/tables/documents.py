@@ -2,6 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, Table, Text, UniqueConstraint
 
+from core.store.half_vector import HalfVector
 from core.store.tables import Id, main
 from core.store.tables.sources import sources
 
@@ -64,11 +65,11 @@ changes = Table(
     Column("revision", BigInteger, nullable=False, unique=True),
 )
 
-# By digest of the embedded text, so that a chunk keeps its vector through edits around it. Values are float16.
+# By digest of the embedded text, so that a chunk keeps its vector through edits around it. Values are float16 bytes.
 vectors = Table(
     "vectors",
     main,
     Column("digest", LargeBinary, primary_key=True),
     Column("encoder", Text, primary_key=True),
-    Column("vector", LargeBinary, nullable=False),
+    Column("vector", LargeBinary().with_variant(HalfVector(), "postgresql"), nullable=False),
 )

@@ -1,0 +1,89 @@
+"""How each kind of database is connected to."""
+
+import json
+import sqlite3
+import ssl
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from core.errors import LarkwiseError
+
+BUSY_SECONDS = 60
+
+
+def _to_json(value: Any) -> str:
+    # A lone surrogate, which JSON from outside may hold, cannot be stored and becomes "?".
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+
+
+_OPTIONS: dict[str, Any] = {"hide_parameters": True, "json_serializer": _to_json}
+
+
+def sqlite_engine(path: Path) -> Engine:
+    # Closing a file that this process has open in SQLite would drop its locks, so an existing one is left alone.
+    if not path.exists():
+        path.touch(mode=0o600)
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, **_OPTIONS)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=67108864"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def postgres_engine(text: str) -> Engine:
+    """From a URL as libpq reads it; the parameters `sslmode`, `sslrootcert` and `host` are understood."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+        raise LarkwiseError("The database URL must look like postgresql://user:password@host/name. SQLite needs none.")
+    query = {name: values[-1] for name, values in url.normalized_query.items()}
+    arguments: dict[str, Any] = {"application_name": "larkwise"}
+    arguments["ssl_context"] = _tls(query.pop("sslmode", "prefer"), query.pop("sslrootcert", None))
+    if folder := query.pop("host", None):
+        arguments["unix_sock"] = f"{folder}/.s.PGSQL.{url.port or 5432}"
+    if query:
+        raise LarkwiseError(f"The database URL has a parameter that Larkwise does not know: {', '.join(query)}.")
+    try:
+        engine = create_engine(
+            url.set(drivername="postgresql+pg8000", query={}),
+            connect_args=arguments,
+            pool_size=10,
+            max_overflow=15,
+            pool_pre_ping=True,
+            **_OPTIONS,
+        )
+    except ImportError:
+        raise LarkwiseError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
+    # Many rows in one INSERT. Left to itself, pg8000 makes three round trips for each.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
+    return engine
+
+
+def _tls(mode: str, authority: str | None) -> ssl.SSLContext | bool | None:
+    unverified = {"disable": False, "allow": None, "prefer": None, "require": True}
+    if mode in unverified and not (mode == "require" and authority):
+        return unverified[mode]
+    if mode not in ("require", "verify-ca", "verify-full"):
+        raise LarkwiseError(f"The database URL has an unknown sslmode: {mode}.")
+    try:
+        context = ssl.create_default_context(cafile=None if authority == "system" else authority)
+    except OSError as error:
+        raise LarkwiseError(f"Cannot read the sslrootcert of the database URL: {error}") from None
+    context.check_hostname = mode == "verify-full"
+    return context
+
+
+def driver_message(error: Exception) -> str:
+    """The driver's own words; pg8000 gives the server's message as a table of fields."""
+    cause = getattr(error, "orig", None) or error
+    fields = cause.args[0] if cause.args else None
+    return str(fields.get("M") if isinstance(fields, dict) else cause)
