@@ -4,13 +4,13 @@ import logging
 import threading
 from pathlib import Path
 
-from core.encoder.models import HubRefusal, open_model
+from core.encoder.models import HubRefusal, is_local, open_model
 from core.encoder.onnx_encoder import Encoder
 from core.errors import LarkwiseError
 from core.settings import Settings
 from core.store.state import State
 
-__all__ = ["CHINESE", "MULTILINGUAL", "Encoder", "Encoders"]
+__all__ = ["CHINESE", "MULTILINGUAL", "Encoder", "Encoders", "cached_choice"]
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,12 @@ CHINESE = "BAAI/bge-small-zh-v1.5"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _PIN = "encoder"
+
+
+def cached_choice(settings: Settings) -> str:
+    """The encoder that these settings allow and that needs no download; empty if there is none."""
+    names = [settings.encoder] if settings.encoder else [CHINESE, MULTILINGUAL]
+    return next((name for name in names if is_local(name, settings.models_dir)), "")
 
 
 def _first_choice(cache: Path) -> tuple[Encoder, str]:

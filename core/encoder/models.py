@@ -29,11 +29,20 @@ def open_model(name: str, cache: Path) -> Encoder:
             return _open_folder(Path(name), cache)
         if not _HUB_NAME.fullmatch(name):
             raise LarkwiseError(f"The encoder {name} is neither a folder nor a hub name such as owner/model.")
-        return _open_cached(name, cache / f"{name.replace('/', '--')}-v{folder.FORMAT}", lambda: _download(name))
+        return _open_cached(name, _hub_target(name, cache), lambda: _download(name))
     except LarkwiseError:
         raise
     except Exception as error:  # tokenizers, safetensors and ONNX Runtime share no base class below this
         raise LarkwiseError(f"Cannot use the encoder {name}: {error}") from error
+
+
+def is_local(name: str, cache: Path) -> bool:
+    """Whether the model can be opened with no download."""
+    return Path(name).expanduser().is_dir() or _hub_target(name, cache).is_dir()
+
+
+def _hub_target(name: str, cache: Path) -> Path:
+    return cache / f"{name.replace('/', '--')}-v{folder.FORMAT}"
 
 
 def _open_folder(source: Path, cache: Path) -> Encoder:

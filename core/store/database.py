@@ -10,7 +10,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, Engine, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from core.errors import LarkwiseError
 from core.settings import Settings
@@ -23,6 +23,8 @@ MAIN_FILE = "larkwise.db"
 QUEUE_FILE = "queue.db"
 _POLL_SECONDS = 0.05
 _SCRUB_SECONDS = 600
+_OTHER_CONNECTIONS = """SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = 'larkwise' AND pid <> pg_backend_pid()"""
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
@@ -77,9 +79,32 @@ class Database:
                 connection.exec_driver_sql("VACUUM")
                 _empty_log(connection)
 
+    def is_in_use(self) -> bool:
+        """Whether another process, such as a server, has the store open."""
+        deadline = time.monotonic() + 1
+        while self._has_other_connections():
+            if time.monotonic() > deadline:
+                return True
+            time.sleep(_POLL_SECONDS)
+        return False
+
     def close(self) -> None:
         self.main.dispose()
         self.queue.dispose()
+
+    def _has_other_connections(self) -> bool:
+        self.close()
+        with self.main.connect() as connection:
+            if self.is_postgres:
+                return bool(connection.exec_driver_sql(_OTHER_CONNECTIONS).scalar())
+            try:
+                for statement in ("PRAGMA busy_timeout=0", "PRAGMA locking_mode=EXCLUSIVE", "BEGIN EXCLUSIVE"):
+                    connection.exec_driver_sql(statement)
+            except OperationalError:
+                return True
+            finally:
+                connection.invalidate()
+        return False
 
     def _migrate(self) -> None:
         engines: dict[str, Engine] = {"main": self.main, "queue": self.queue}
