@@ -68,7 +68,8 @@ class FaissIndex:
         self._path = path
         self._label = f"{label} {encoder}".encode()
         self._lock = threading.Lock()
-        self._rows = self._load() or _Rows.empty(dimension)
+        saved = self._load()
+        self._rows = saved if saved and self._agrees_with_store(saved) else _Rows.empty(dimension)
         self._unsaved = 0
         self.held: Mask = self._rows.row_of >= 0
 
@@ -94,7 +95,7 @@ class FaissIndex:
         with self._lock:
             rows = self._rows
             visible = resized(allowed, len(rows.row_of)).take(rows.ids)
-            count = np.count_nonzero(visible)
+            count = int(np.count_nonzero(visible))
             if not count:
                 return np.empty(0, np.int64), np.empty(0, np.float32)
             bits = np.packbits(visible, bitorder="little")
@@ -141,6 +142,12 @@ class FaissIndex:
             log.warning("Cannot save the vector index, so the next start will rebuild it: %s", error)
             partial.unlink(missing_ok=True)
         self._unsaved = 0
+
+    def _agrees_with_store(self, rows: _Rows) -> bool:
+        """Not so if someone put an older copy of the database in place, which gives out the same ids again."""
+        newest, matrix = self._stored.read(self._encoder, self._dimension, np.flatnonzero(rows.row_of >= 0)[-32:])
+        same = np.array_equal(rows.exact.reconstruct_batch(rows.row_of[newest]), matrix)
+        return same and len(rows.row_of) <= self._stored.last_chunk() + 1
 
     def _load(self) -> _Rows | None:
         """The file is a ZIP archive for the sake of its checksums: Faiss would read damaged bytes as vectors."""

@@ -27,7 +27,8 @@ _NEAREST = """SELECT id, vector::halfvec({dimension}) <#> CAST(:vector AS halfve
     FROM vectors JOIN chunks USING (digest)
     WHERE encoder = '{encoder}' AND CASE WHEN id < :size THEN get_bit(CAST(:allowed AS bytea), id) = 1 END
     ORDER BY distance LIMIT :k"""
-_INDEXES = "SELECT relname, indisvalid FROM pg_index JOIN pg_class ON oid = indexrelid WHERE relname LIKE 'hnsw\\_%'"
+_INDEXES = """SELECT relname, indisvalid FROM pg_index JOIN pg_class ON oid = indexrelid
+    WHERE indrelid = 'vectors'::regclass AND starts_with(relname, 'hnsw_')"""
 
 
 class PgvectorIndex:
@@ -55,9 +56,11 @@ class PgvectorIndex:
         with self._database.lock("hnsw", seconds=0) as ours, self._database.main.connect() as connection:
             if ours:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
-                valid = dict(connection.execute(text(_INDEXES)).tuples().all())
+                valid = dict(connection.execute(text(_INDEXES)).all())
                 if not valid.get(self._name):
-                    connection.exec_driver_sql(f"DROP INDEX IF EXISTS {self._name}")
+                    # What is there is an earlier encoder's, or a build that was cut short.
+                    for name in valid:
+                        connection.exec_driver_sql(f'DROP INDEX CONCURRENTLY IF EXISTS "{name}"')
                     connection.exec_driver_sql(self._create)
                 self._is_built = True
 

@@ -36,6 +36,11 @@ class StoredVectors:
             mask[first : first + count] = True
         return mask
 
+    def last_chunk(self) -> int:
+        """The highest chunk id given out so far."""
+        with self._database.main.connect() as connection:
+            return connection.scalar(select(clock.c.last_chunk)) or 0
+
     def embedded(self, encoder: str, ids: Ids) -> Ids:
         """Those of the chunks that have a vector."""
         return np.array([row[0] for row in self._rows(_EMBEDDED, encoder, ids)], np.int64)
