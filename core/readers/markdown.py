@@ -1,13 +1,13 @@
 """Markdown, as site generators and Obsidian write it, cut into sections at its headings."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 from core.documents import Document, Section
 from core.readers.markup import references, strip_markup
+from core.readers.outline import Heading, Part, outline, title_of
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _FENCE = re.compile(r"([ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}+(?!.*`)|~{3,}+(?!.*~))\s*([\w+#-]*)")
@@ -25,21 +25,6 @@ _SITE_KEYS = frozenset(
     "publish sidebar sidebar_position sidebar_label template comments shorttitle isoriginal article".split()
 )
 _NAMELESS = {"readme", "index", "_index"}
-
-
-@dataclass(frozen=True)
-class Heading:
-    level: int
-    text: str
-
-
-@dataclass(frozen=True)
-class PageStart:
-    number: int
-
-
-Part = Heading | PageStart | str
-"""A document in reading order; a string is a finished block of Markdown."""
 
 
 def _fenced(lines: Iterator[str], opening: re.Match[str]) -> str:
@@ -118,38 +103,6 @@ def parts(text: str) -> Iterator[Part]:
         yield from filter(None, [stretch] if is_code else _prose_parts(strip_markup(stretch, names)))
 
 
-def outline(items: Iterable[Part], title: str = "") -> tuple[Section, ...]:
-    """Group blocks under their headings. A heading that repeats the title is left out of the path."""
-    found: list[Section] = []
-    path: list[Heading] = []
-    blocks: list[str] = []
-    page: int | None = None
-    unused = False  # the last heading has had nothing under it
-
-    def close(next_level: int | None) -> None:
-        nonlocal unused
-        names = tuple(heading.text for heading in path if heading.text != title)
-        if blocks:
-            found.append(Section("\n\n".join(blocks), names, page))
-            blocks.clear()
-            unused = False
-        elif unused and next_level is not None and next_level <= path[-1].level and path[-1].text != title:
-            found.append(Section(path[-1].text, names[:-1], page))
-
-    for item in items:
-        if isinstance(item, str):
-            blocks.append(item)
-        elif isinstance(item, PageStart):
-            close(None)
-            page = item.number
-        else:
-            close(item.level)
-            path[:] = [*(heading for heading in path if heading.level < item.level), item]
-            unused = True
-    close(0)
-    return tuple(found)
-
-
 def sections(text: str, title: str = "") -> tuple[Section, ...]:
     return outline(parts(text), title)
 
@@ -180,12 +133,6 @@ def _property_lines(properties: dict[str, Any], body: str) -> Iterator[str]:
             yield "" if text in body else text
         elif text and key not in _SITE_KEYS and key not in _NAME_KEYS:
             yield f"{key}: {text}"
-
-
-def title_of(items: Iterable[Part]) -> str:
-    """The first heading, if it is of the first level."""
-    first = next((item for item in items if isinstance(item, Heading)), None)
-    return first.text if first and first.level == 1 else ""
 
 
 def read_markdown(name: str, text: str) -> Document:

@@ -3,7 +3,8 @@
 import html
 import re
 
-from core.readers.tables import html_rows, pipe_table
+from core.readers.outline import caption
+from core.readers.tables import pipe_table
 
 _BLOCK_TAGS = (
     "article|aside|blockquote|br|center|dd|details|div|dl|dt|figcaption|figure|footer|h[1-6]|header|hr|iframe|li|ol|p"
@@ -37,9 +38,6 @@ _INLINE = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _ALT = re.compile(r"""\balt=["']([^"']*)""")
-_FILE_NAME = re.compile(
-    r"(?i)(https?:\S*|.*\.(png|jpe?g|gif|svg|webp|bmp)(\W.*)?|(image|img|alt|alt text|图片)?[\W\d_]*)"
-)
 _DEFINITION = re.compile(r"""^ {0,3}\[([^\]^\n][^\]\n]*)\]: *(?:https?:|[/#.<])\S*(?: +["'(].*)?$""", re.MULTILINE)
 _HTML_TABLE = re.compile(r"^[ \t]*+<table\b(?s:.*?)(?:</table>|\Z)", re.MULTILINE | re.IGNORECASE)
 _HTML_HEADING = re.compile(r"^<h([1-6])\b[^<>]*>(.*)</h\1>[ \t]*$", re.MULTILINE)
@@ -51,10 +49,6 @@ _FURNITURE = re.compile(
 def references(text: str) -> frozenset[str]:
     """The names that `[label][name]` may use."""
     return frozenset(name.lower() for name in _DEFINITION.findall(text)) if "]:" in text else frozenset()
-
-
-def caption(alt: str) -> str:
-    return "" if _FILE_NAME.fullmatch(alt) else alt
 
 
 def _wikilink(note: str, embedded: bool) -> str:
@@ -93,10 +87,9 @@ def strip_inline(text: str, names: frozenset[str] = frozenset()) -> str:
 
 
 def _html_table(match: re.Match[str]) -> str:
-    from bs4 import BeautifulSoup
+    from core.readers.pages import table_rows
 
-    table = BeautifulSoup(match[0], "html.parser").table
-    rows = html_rows(table) if table and match[0].lower().endswith("</table>") else []
+    rows = table_rows(match[0]) if match[0].lower().endswith("</table>") else []
     return f"\n{pipe_table(rows)}\n" if rows else match[0]
 
 

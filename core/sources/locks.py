@@ -1,58 +1,34 @@
-"""One writer for each source, across processes and replicas. A lock ends with the process that holds it."""
+"""One writer for each source, across processes and replicas."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager
 
-from filelock import FileLock, Timeout
-from sqlalchemy import func, select
-
-from core.settings import Settings
 from core.store.database import Database
 
-_NAMESPACE = 0x4C57
 _POLL_SECONDS = 0.05
 
 
 class SourceLocks:
-    def __init__(self, settings: Settings, database: Database) -> None:
-        self._folder = settings.data_dir / "locks"
+    def __init__(self, database: Database) -> None:
         self._database = database
 
     @asynccontextmanager
     async def hold(self, source_id: int, *, wait: bool = True) -> AsyncIterator[bool]:
         """Yields whether the lock was had, which without `wait` it may not be."""
-        attempt = self._advisory_lock if self._database.is_postgres else self._file_lock
-        while True:
-            async with AsyncExitStack() as stack:
-                lock = attempt(source_id)
-                held = await asyncio.to_thread(lock.__enter__)
-                stack.push_async_callback(asyncio.to_thread, lock.__exit__, None, None, None)
-                if held or not wait:
-                    yield held
-                    return
-            await asyncio.sleep(_POLL_SECONDS)
+        thread = ThreadPoolExecutor(1, "source-lock")  # a lock is released by the thread that took it
+        stack = ExitStack()
 
-    @contextmanager
-    def _file_lock(self, source_id: int) -> Iterator[bool]:
-        self._folder.mkdir(exist_ok=True)
-        lock = FileLock(self._folder / f"source-{source_id}", thread_local=False)
+        def attempt() -> bool:
+            stack.close()
+            return stack.enter_context(self._database.lock(f"source-{source_id}", 0))
+
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
+            while not (held := await asyncio.wrap_future(thread.submit(attempt))) and wait:
+                await asyncio.sleep(_POLL_SECONDS)
+            yield held
         finally:
-            lock.release()
-
-    @contextmanager
-    def _advisory_lock(self, source_id: int) -> Iterator[bool]:
-        with self._database.main.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            held = bool(connection.scalar(select(func.pg_try_advisory_lock(_NAMESPACE, source_id))))
-            try:
-                yield held
-            finally:
-                if held:
-                    connection.execute(select(func.pg_advisory_unlock(_NAMESPACE, source_id)))
+            released = asyncio.wrap_future(thread.submit(stack.close))
+            thread.shutdown(wait=False)
+            await asyncio.shield(released)
