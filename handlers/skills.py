@@ -33,7 +33,7 @@ MODE = "mode"
 """The conversation topic that holds the mode someone is in."""
 ESSENTIAL = frozenset({OTHERS, "skills-manager"})
 """These cannot be switched off."""
-POLL_SECONDS = 2.0
+POLL_SECONDS = 1.0
 _FILES = ("SKILL.md", "examples.txt", "handler.py")
 
 
@@ -57,7 +57,9 @@ class Skill:
 
     @property
     def intent(self) -> Intent:
-        return Intent(self.name, (*self.manifest.examples, *self.examples), self.manifest.triggers)
+        examples = tuple(dict.fromkeys(filter(None, (*self.manifest.examples, *self.examples))))
+        catch_all = self.name in (OTHERS, SEARCH)
+        return Intent(self.name, examples, self.manifest.triggers, catch_all, added=self.origin != "built_in")
 
 
 class Skills:
@@ -104,7 +106,7 @@ class Skills:
         return modes
 
     def route(self, text: str, mode: str = "", user_id: str = "") -> Route:
-        """Blocks while the message is encoded, but never waits for a fit or for the encoder to load."""
+        """Blocks while the message is encoded, but never waits for a refit or for the encoder to load."""
         hidden = {skill.name for skill in self.all() if skill.manifest.modes and mode not in skill.manifest.modes}
         return self._router.route(text, {skill.name for skill in self.visible(mode)}, hidden, user_id)
 
@@ -121,11 +123,8 @@ class Skills:
     async def run(self) -> None:
         """Follow the folders, the database and the encoder, and keep the router fitted to them."""
         while True:
-            try:
-                await asyncio.to_thread(self.load)
-                await asyncio.to_thread(self._router.fit)
-            except Exception:
-                logger.exception("skills.refresh_failed")
+            await asyncio.to_thread(self.load)
+            await asyncio.to_thread(self._router.fit)
             await asyncio.sleep(POLL_SECONDS)
 
     def _sources(self) -> Iterator[tuple[str, object, Callable[[], Skill]]]:
@@ -148,10 +147,7 @@ class Skills:
         for place, problem in problems.items():
             if str(problem) != str(self.problems.get(place)):
                 logger.warning("The skill in %s is left out: %s", place, problem)
-        self._router.teach(
-            [skill.intent for skill in skills.values()],
-            [skill.intent for skill in skills.values() if skill.origin == "built_in"],
-        )
+        self._router.teach([skill.intent for skill in skills.values()])
         self._skills, self.problems = skills, problems
 
 

@@ -3,11 +3,12 @@
 import hashlib
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import delete, func, select
 
-from core.router.features import shingles, units
+from core.router.features import shingles
 from core.store.database import Database
 from core.store.state import State
 from core.store.tables.skills import route_corrections as table
@@ -17,11 +18,14 @@ KEPT_PER_PERSON = 200
 MAX_CHARS = 300
 """A longer message holds pasted text, which is not ours to keep."""
 ALIKE = 0.6
+VERSIONS_KEPT = 20
+_ADOPTED = "router_adopted"
 
 
 @dataclass(frozen=True)
 class Correction:
-    digest: str
+    id: str
+    """The time of the click: unlike a digest, it says nothing of a text that has been erased."""
     text: str
     skill: str
     shingles: frozenset[str]
@@ -45,11 +49,25 @@ class Corrections:
         """Those that an admin made, or that three people made alike."""
         return self._known.agreed
 
+    def adopted(self) -> list[Correction]:
+        """The agreed corrections that are fitted into the head. One that is erased drops out by itself."""
+        latest = set(self._state.get(_ADOPTED, [[]])[-1]) if self.agreed else set()
+        return [correction for correction in self.agreed if correction.id in latest]
+
+    def adopt(self, corrections: Sequence[Correction]) -> None:
+        versions = [*self._state.get(_ADOPTED, [[]]), [correction.id for correction in corrections]]
+        self._state.put(_ADOPTED, versions[-VERSIONS_KEPT:])
+
+    def roll_back(self) -> bool:
+        if earlier := self._state.get(_ADOPTED, [[]])[:-1]:
+            self._state.put(_ADOPTED, earlier)
+        return bool(earlier)
+
     def add(self, user_id: str, text: str, skill: str, *, by_admin: bool = False) -> None:
-        if len(text) > MAX_CHARS or not units(text):
+        if len(text) > MAX_CHARS or not shingles(text):
             return
         person = self._state.person(user_id)
-        digest = hashlib.sha256(" ".join(units(text)).encode()).hexdigest()[:32]
+        digest = hashlib.sha256("|".join(sorted(shingles(text))).encode()).hexdigest()[:32]
         row = {"text": text, "skill": skill, "by_admin": by_admin, "at": time.time()}
         insert = self._database.insert(table).values(person=person, digest=digest, **row)
         theirs = table.c.person == person
@@ -84,10 +102,11 @@ class Corrections:
         votes: dict[tuple[str, str], int] = defaultdict(int)
         agreed: dict[str, tuple[tuple[bool, int], Correction]] = {}
         for row in rows:
-            correction = Correction(row.digest, row.text, row.skill, shingles(row.text))
+            correction = Correction(repr(row.at), row.text, row.skill, shingles(row.text))
             own[row.person].append(correction)
             votes[row.digest, row.skill] += 1
             weight = (True, 0) if row.by_admin else (False, votes[row.digest, row.skill])
-            if weight >= (agreed[row.digest][0] if row.digest in agreed else (False, PEOPLE_TO_AGREE)):
-                agreed[row.digest] = weight, correction
+            standing, held = agreed.get(row.digest, ((False, PEOPLE_TO_AGREE), correction))
+            if weight >= standing:
+                agreed[row.digest] = weight, held if held.skill == row.skill else correction
         self._known = _Known(version, dict(own), [correction for _, correction in agreed.values()])

@@ -10,6 +10,10 @@ class Intent:
     name: str
     examples: tuple[str, ...]
     triggers: tuple[str, ...] = ()
+    catch_all: bool = False
+    """It takes messages on any subject, until a skill is added for that subject."""
+    added: bool = False
+    """It is not built in, so its few examples cannot be trusted to overrule its triggers."""
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,13 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Route:
-    """`candidates` are the skills to ask, in order; `close` are those likely enough to offer instead."""
-
     candidates: tuple[Candidate, ...] = ()
+    """The skills to ask, in order."""
     close: tuple[str, ...] = ()
+    """The skills likely enough to offer, likeliest first."""
     others: float = 1.0
     disabled: str = ""
-    """A skill that would surely have taken the message, were it enabled."""
+    """A skill that would have taken the message, were it enabled."""
 
     @property
     def best(self) -> Candidate:

@@ -9,7 +9,8 @@ from handlers.skills import MODE, Skills
 _SMALL_TALK = {
     "hello": r"你好|您好|大家好|哈喽|哈啰|嗨|喂|早|早安|(?:早上|上午|中午|下午|晚上)好|在吗|在不在|在么|有人吗"
     r"|hi|hello|hey|good(?:morning|afternoon|evening)|(?:are)?youthere",
-    "who": r"你是谁|你叫什么(?:名字)?|你是(?:机器人|真人|ai)吗|whoareyou|what(?:is|s)yourname|areyoua?(?:bot|robot|human)",
+    "who": r"你是谁|你叫什么(?:名字)?|你是(?:机器人|真人|ai)吗"
+    r"|whoareyou|what(?:is|s)yourname|areyoua?(?:bot|robot|human)",
     "thanks": r"(?:好的?|ok|收到|明白了?)?(?:谢谢|多谢|感谢|非常感谢|谢了|谢啦|辛苦了?|thanks(?:alot)?|thankyou|thx)",
     "bye": r"再见|拜拜|晚安|回头见|明天见|bye|goodbye|goodnight|seeyou",
     "okay": r"好的?|嗯|哦|行|收到|知道了|明白了?|了解|懂了|没事了|算了|哈|ok|okay|gotit|nevermind",
