@@ -143,6 +143,14 @@ class Evidence:
 
         return str((await self._fact(f"owner:{token}", read)).get("owner", ""))
 
+    async def is_plain_bitable(self, token: str) -> bool:
+        """Advanced permissions hide rows and columns even from collaborators."""
+
+        async def read() -> Fact:
+            return {"plain": (await self._get(f"/bitable/v1/apps/{token}")).get("app", {}).get("is_advanced") is False}
+
+        return bool((await self._fact(f"bitable:{token}", read)).get("plain"))
+
     async def _read_chat_members(self, chat_id: str) -> Fact:
         members: dict[str, str] = {}
         cut, token = False, None

@@ -57,6 +57,11 @@ class Grants:
         self._evidence = evidence
 
     async def judge(self, standing: Standing) -> Verdict:
+        try:
+            if self._target.type == "bitable" and not await self._evidence.is_plain_bitable(self._target.token):
+                return Verdict(False, NOBODY)
+        except Unanswered:
+            return Verdict(False, _UNREAD)
         proven = unread = NOBODY
         owner = frozenset([f"person:{self._target.owner}"]) if self._target.owner else NOBODY
         declared = self._source.audience or NOBODY
@@ -109,8 +114,7 @@ class Grants:
         """Why a declared audience does not reach this document; empty if it does."""
         target = self._target
         if target.host:
-            # Only a table with no collaborator list of its own is a mere part of the page that holds it.
-            if (await self._evidence.collaborators(*target.address)).get("refused") != _NO_SUCH_DOCUMENT:
+            if not await self._shared_with(target.host):
                 return "foreign"
             target = target.host
         if target.node:
@@ -119,6 +123,15 @@ class Grants:
             return "foreign"
         sharing = await self._evidence.sharing(*target.address)
         return "unreadable" if "refused" in sharing else "locked" if sharing["locked"] else ""
+
+    async def _shared_with(self, host: Target) -> bool:
+        """An embedded table goes with its page if it has no collaborator list, or is open to the page's wiki space."""
+        own = await self._evidence.collaborators(*self._target.address)
+        if own.get("refused") == _NO_SUCH_DOCUMENT:
+            return True
+        if not host.node or (await self._evidence.sharing(*self._target.address)).get("locked"):
+            return False
+        return f"space:{(await self._evidence.place(host.node)).get('space')}" in own.get("principals", ())
 
     async def _wiki_obstacle(self, node: str) -> str:
         """Climb to the top as the tree stands now: since the last sync, the page may have moved under a locked one."""
