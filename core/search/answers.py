@@ -1,118 +1,107 @@
 """Picks the sentences, table rows or code that answer a question out of a passage."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from core.search.arrays import Floats
 from core.text import sentences
 
-WHOLE_UP_TO = 60
+_WHOLE_UP_TO = 60
 """A passage this short is its own answer."""
 _ENOUGH = 40
 _AT_MOST = 400
 _FAINT = 0.08
 _ASKS_AMOUNT = re.compile(
-    r"[几幾]|多[少久大长長远遠高]|何[时時]|[时時]候|哪[一]?[年天]|标准|上限|电话|how (?:many|much|long|often)|\bwhen\b",
-    re.I,
+    r"[几幾]|多[少久大长長远遠高]|何[时時]|[时時]候|哪一?[年天]|how (?:many|much|long|often)|\bwhen\b", re.I
 )
 _AMOUNT = re.compile(r"\d|[一二两三四五六七八九十百千万半][个天年月日周次元岁倍]")
-_LEADS_ON = re.compile(r"(?:[:：?？]|如下。|\*\*)\W{0,2}$")
-_ITEM = re.compile(r"(?:[-*+] |\d{1,3}[.)、]|[(（][\d一二三四五六七八九十]+[)）])")
+_LEADS_ON = re.compile(r"[:：?？]\W{0,2}$|如下。$|^\*\*.*\*\*$")
+_ITEM = re.compile(r"[-*+] |\d{1,3}[.)、]|[(（][\d一二三四五六七八九十]+[)）]")
 _RULE = re.compile(r"\|(?: *:?-+:? *\|)+$")
 _FENCES = ("```", "~~~")
 
 
 class _Sentence(NamedTuple):
     text: str
-    chunk: int
-    start: int
-    """In its chunk's text."""
-    score: float
+    gap: str
+    """The white space before it."""
 
     @property
     def is_row(self) -> bool:
         return self.text.startswith("|")
 
+    @property
+    def is_fence(self) -> bool:
+        return self.text.startswith(_FENCES)
 
-def extract(question: str, texts: Sequence[str], scores: Sequence[float], best_chunk: int) -> str:
-    """`texts` are the passage's chunks, and `scores` say how much of the question each of their sentences holds."""
-    if len(texts) == 1 and len(texts[0]) <= WHOLE_UP_TO and not texts[0].startswith("|"):
+
+def extract(question: str, texts: Sequence[str], scores: Floats) -> str:
+    """`texts` are the best chunk and those after it. `scores` say how much of the question its sentences hold."""
+    if len(texts) == 1 and len(texts[0]) <= _WHOLE_UP_TO and not texts[0].startswith("|"):
         return texts[0]
-    found = _sentences(texts, scores, bool(_ASKS_AMOUNT.search(question)))
-    inside = [at for at, sentence in enumerate(found) if sentence.chunk == best_chunk]
-    if not inside or found[best := max(inside, key=lambda at: found[at].score)].score < _FAINT:
-        return texts[best_chunk]
+    found = list(_sentences(texts[0]))
+    worth: list[float] = scores[: len(found)].tolist()
+    if max(worth, default=0) < _FAINT:
+        return texts[0]
+    if _ASKS_AMOUNT.search(question):
+        worth = [value * (1.5 if _AMOUNT.search(text) else 1) for (text, _), value in zip(found, worth, strict=True)]
+    best = worth.index(max(worth))
     if found[best].is_row:
-        return _rows(found, best)
-    fences = sum(found[at].text.startswith(_FENCES) for at in inside if at < best)
-    if fences % 2 or found[best].text.startswith(_FENCES):
-        return texts[best_chunk]
-    close = [at for at in inside if found[at].score >= 0.7 * found[best].score and _is_prose(found[at : at + 1])]
-    first, last = min(close, default=best), max(close, default=best)
-    if not _is_prose(found[first : last + 1]):
-        first = last = best
-    return _written(found[first : _end(found, first, last)], texts)
+        return _rows(found, worth, best)
+    if found[best].is_fence or sum(sentence.is_fence for sentence in found[:best]) % 2:
+        return texts[0]
+    close = [at for at, value in enumerate(worth) if value >= 0.7 * worth[best]]
+    first, end = close[0], close[-1] + 1
+    if any(sentence.is_row or sentence.is_fence for sentence in found[first:end]):
+        first, end = best, best + 1
+    chosen = _extended(found[first:end], chain(found[end:], *map(_sentences, texts[1:])))
+    return "".join(gap + text for text, gap in chosen).strip()
 
 
 def joined(texts: Sequence[str]) -> str:
     return "\n\n".join(texts)
 
 
-def _sentences(texts: Sequence[str], scores: Sequence[float], wants_amount: bool) -> list[_Sentence]:
-    found: list[_Sentence] = []
-    remaining = iter(scores)
-    for chunk, text in enumerate(texts):
-        start = 0
-        for sentence in sentences(text):
-            start = text.index(sentence, start)
-            boost = 1.5 if wants_amount and _AMOUNT.search(sentence) else 1
-            found.append(_Sentence(sentence, chunk, start, next(remaining, 0) * boost))
-            start += len(sentence)
-    return found
+def _sentences(text: str) -> Iterator[_Sentence]:
+    end = 0
+    for sentence in sentences(text):
+        start = text.index(sentence, end)
+        yield _Sentence(sentence, text[end:start] if end else "\n\n")
+        end = start + len(sentence)
 
 
-def _is_prose(found: Sequence[_Sentence]) -> bool:
-    return not any(sentence.is_row or sentence.text.startswith(_FENCES) for sentence in found)
-
-
-def _end(found: list[_Sentence], first: int, last: int) -> int:
-    """A question or a lead-in brings what follows it, and a very short answer its next sentence."""
-    end = last + 1
-    size = sum(len(sentence.text) for sentence in found[first:end])
-    leads_on = _LEADS_ON.search(found[last].text) is not None
-    while end < len(found) and size < _AT_MOST:
-        following = found[end]
-        if following.text.startswith(_FENCES):
-            closing = (at for at in range(end + 1, len(found)) if found[at].text.startswith(_FENCES))
-            return next(closing, len(found) - 1) + 1
-        in_list = leads_on and (end == last + 1 or following.is_row or _ITEM.match(following.text))
-        continues = (
-            following.chunk == found[end - 1].chunk and not following.is_row and not _LEADS_ON.search(following.text)
-        )
-        if not (in_list or (continues and (size < _ENOUGH or leads_on))):
+def _extended(chosen: list[_Sentence], following: Iterator[_Sentence]) -> list[_Sentence]:
+    """A question or a lead-in brings what it leads to, and a very short answer the rest of its line."""
+    leads_on, own = _LEADS_ON.search(chosen[-1].text) is not None, len(chosen)
+    size = sum(len(sentence.text) for sentence in chosen)
+    for sentence in following:
+        if sentence.is_fence:
+            return [*chosen, sentence, *_up_to_fence(following)] if len(chosen) == own else chosen
+        same_line = "\n" not in sentence.gap and not _LEADS_ON.search(sentence.text)
+        is_led_to = len(chosen) == own or same_line or sentence.is_row or _ITEM.match(sentence.text)
+        if not ((leads_on and is_led_to and size < _AT_MOST) or (same_line and size < _ENOUGH)):
             break
-        size += len(following.text)
-        end += 1
-    return end
+        chosen.append(sentence)
+        size += len(sentence.text)
+    return chosen
 
 
-def _written(found: Sequence[_Sentence], texts: Sequence[str]) -> str:
-    """A run of sentences with the line breaks and markup that they have in the document."""
-    spans: dict[int, tuple[int, int]] = {}
-    for sentence in found:
-        spans[sentence.chunk] = spans.get(sentence.chunk, (sentence.start,))[0], sentence.start + len(sentence.text)
-    return joined([texts[chunk][start:end] for chunk, (start, end) in spans.items()])
+def _up_to_fence(following: Iterator[_Sentence]) -> Iterator[_Sentence]:
+    for sentence in following:
+        yield sentence
+        if sentence.is_fence:
+            return
 
 
-def _rows(found: list[_Sentence], best: int) -> str:
+def _rows(found: list[_Sentence], worth: list[float], best: int) -> str:
     """The rows that match best under their header; all of them if only the header does."""
     start, end = best, best + 1
-    while start and found[start - 1].is_row and found[start - 1].chunk == found[best].chunk:
+    while start and found[start - 1].is_row and found[start].gap.count("\n") == 1:
         start -= 1
-    while end < len(found) and found[end].is_row and found[end].chunk == found[best].chunk:
+    while end < len(found) and found[end].is_row and found[end].gap.count("\n") == 1:
         end += 1
-    table = found[start:end]
-    header = table[:2] if len(table) > 2 and _RULE.match(table[1].text) else []
-    rows = table[len(header) :]
-    top = max(row.score for row in rows)
-    return "\n".join(row.text for row in [*header, *(row for row in rows if row.score >= 0.85 * top)])
+    body = start + 2 if end - start > 2 and _RULE.match(found[start + 1].text) else start
+    top = max(worth[body:end])
+    return "\n".join(found[at].text for at in range(start, end) if at < body or worth[at] >= 0.85 * top)

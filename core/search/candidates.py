@@ -47,7 +47,8 @@ def _best(
 class Candidates:
     first_chunks: Ints
     chunk_counts: Ints
-    name_lengths: Ints
+    chunk_offsets: Ints
+    """Where each passage starts in a list of all the candidates' chunks."""
     lengths: Ints
     """Of the bodies, in keys."""
     keys: Ints
@@ -58,7 +59,11 @@ class Candidates:
         first_chunks, chunk_counts, name_lengths, streams = zip(*passages, strict=True)
         lengths = np.array(list(map(len, streams))) // 4 - name_lengths
         keys = np.frombuffer(b"".join(streams), "<u4")
-        return cls(np.array(first_chunks), np.array(chunk_counts), np.array(name_lengths), lengths, keys)
+        counts = np.array(chunk_counts)
+        return cls(np.array(first_chunks), counts, np.cumsum(counts) - counts, lengths, keys)
+
+    def chunk_ids(self, at: int) -> range:
+        return range(self.first_chunks[at], self.first_chunks[at] + self.chunk_counts[at])
 
 
 def load(snapshot: Snapshot, slots: Ints) -> list[Passage]:

@@ -16,7 +16,8 @@ from core.search import beir, ranking
 from core.search.arrays import Floats, largest
 from core.search.index import Progress
 from core.search.model import Model, Ranking
-from core.search.searcher import Ranked, Searcher
+from core.search.retrieval import Ranked
+from core.search.searcher import Searcher
 from core.store.database import Database
 from core.store.library import Library
 from core.store.tables.sources import sources

@@ -1,6 +1,7 @@
 """Fills in a question that leans on the one before it, such as 那病假呢 or "how do I apply for it"."""
 
 import re
+from typing import NamedTuple
 
 from core.search.query import question_runs
 from core.search.word_lists import Vocabulary
@@ -14,37 +15,47 @@ _SWAP = re.compile(
     r"|(?:and |so )?(?:what|how) about (?P<c>.{1,40})|and (?:for |in )?(?P<d>\S+(?: \S+)?)",
     re.I,
 )
-_POINTS_BACK = re.compile(
-    r"^(?:那|还有|然后|另外)|它|[这那][个种些样]|上述|刚才|\b(?:it|its|that one|them|they|those)\b"
+_ASKS = re.compile(
+    r"[怎咋啥么哪几谁何吗]|多[少久长]|(.)[不没]\1|\b(?:how|why|when|where|who|what|can|is|do|does)\b", re.I
 )
-_OWN_SUBJECT_FROM = 3
-"""A question with this many words of its own stands alone, whatever pronoun it has."""
+_POINTS_BACK = re.compile(r"(?<!其)它|上述|[这那]个(?=[怎能可要有是在多])|\b(?:it|its|them|that one)\b")
+_COURTESY = re.compile(r"[你您谢在]|\byou\b", re.I)
+_SUBJECT_WORDS = 2
+"""A question with more words of its own stands alone, and so many of the earlier one's are taken for its subject."""
 _PREVIOUS_CHARS = 200
 
 
-def resolve(question: str, previous: str, vocabulary: Vocabulary) -> tuple[str, frozenset[str]]:
-    """The question as it would be asked alone, and the words in it that are new."""
-    text = simplify(question).strip(" \n?!.。~") if previous.strip() and len(question) < 80 else ""
-    if not text:
-        return question, frozenset()
+class Reading(NamedTuple):
+    question: str
+    """As it would be asked alone."""
+    focus: frozenset[str]
+    """The words that name its new subject."""
+    certain: bool
+    """If not, it may as well be a new question, and the documents decide."""
+
+
+def resolve(question: str, previous: str, vocabulary: Vocabulary) -> Reading | None:
+    """None for a question that stands alone."""
+    text = simplify(question).strip(" \n?!.。~") if len(question) < 80 else ""
     previous = simplify(previous[:_PREVIOUS_CHARS])
     new, old = _content(text, vocabulary), _content(previous, vocabulary)
+    if not (text and old):
+        return None
+    replaced = _counterpart(new, old, vocabulary.analyser.lexicon) if new else None
     swap = _SWAP.fullmatch(text)
-    subject = swap[swap.lastgroup or 0] if swap else ""
-    asks_itself = any(word in subject for word in ("怎", "什么", "多少", "哪", "几", "谁", "如何", "吗"))
-    if swap and new and not asks_itself:
-        if replaced := _counterpart(new, old, vocabulary.analyser.lexicon):
-            return re.sub(re.escape(replaced), lambda _: subject, previous, flags=re.I), frozenset(new)
-        return f"{subject} {previous}", frozenset(new)
-    points_back = _POINTS_BACK.search(text) and len(new) < _OWN_SUBJECT_FROM
-    is_bare = not new and re.search(r"[怎么哪几谁何]|多[少久长]|\b(?:how|why|when|where|who)\b", text, re.I)
-    if (points_back or is_bare) and old:
-        return f"{' '.join(word for word in old if word not in new)} {question}".strip(), frozenset()
-    return question, frozenset()
+    if swap and new and not _ASKS.search(subject := swap[swap.lastgroup or 0]):
+        if replaced and (place := re.search(re.escape(replaced), previous, re.I)):
+            return Reading(previous[: place.start()] + subject + previous[place.end() :], frozenset(new), True)
+        return Reading(f"{subject} {previous}", frozenset(new), True)
+    context = [word for word in old[:_SUBJECT_WORDS] if word not in new]
+    if len(new) > _SUBJECT_WORDS or replaced or not context or not (_ASKS.search(text) or _POINTS_BACK.search(text)):
+        return None
+    certain = _POINTS_BACK.search(text) is not None or not (new or _COURTESY.search(text))
+    return Reading(" ".join([*context, question]), frozenset(), certain) if new or certain else None
 
 
 def _content(text: str, vocabulary: Vocabulary) -> list[str]:
-    runs, ignored = question_runs(text, vocabulary)
+    _, runs, ignored = question_runs(text, vocabulary)
     return list(dict.fromkeys(word for run in runs for word in run if word not in ignored))
 
 

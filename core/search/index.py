@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 Progress = Callable[[int, int], None]
 _BATCH_CHUNKS = 3000
 _SMALL_BACKLOG_DOCUMENTS, _SMALL_BACKLOG_CHUNKS = 5, 50
-_WARMED_FROM = 4 * CACHED_FROM
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
@@ -41,11 +40,10 @@ class KeywordIndex:
         self._damaged: KeywordFile | None = None
         self._left_to_background = -1
         self.has_background = False
-        """Whether some thread calls `catch_up` regularly. If none does, a search does it."""
         self.stopping = threading.Event()
 
-    def current(self) -> tuple[Snapshot, bool]:
-        """The snapshot to search, and whether it is complete. Never waits for another writer."""
+    def current(self) -> Snapshot:
+        """The snapshot to search. Never waits for another writer."""
         revision = self._library.revision()
         if self._is_behind(revision):
             with suppress(Timeout):
@@ -53,7 +51,7 @@ class KeywordIndex:
                     self._refresh()
                 if self._is_behind(revision) and (not self.has_background or self._backlog_is_small(revision)):
                     self.catch_up(wait=False)
-        return self._snapshot, self._snapshot.revision >= revision
+        return self._snapshot
 
     def catch_up(self, progress: Progress | None = None, *, wait: bool = True) -> None:
         """Write what the change log holds beyond the file, whichever process wrote either."""
@@ -81,7 +79,7 @@ class KeywordIndex:
 
     def warm(self) -> None:
         """Read the postings of common keys ahead of the first question that needs them."""
-        for key in self._snapshot.file.common_keys(_WARMED_FROM) if self._snapshot.file else ():
+        for key in self._snapshot.file.common_keys(CACHED_FROM) if self._snapshot.file else ():
             if self.stopping.is_set():
                 return
             self._snapshot.postings(key)
@@ -90,6 +88,25 @@ class KeywordIndex:
     @property
     def is_cold(self) -> bool:
         return not self._snapshot.is_warm
+
+    @contextmanager
+    def followed(self) -> Iterator[None]:
+        """While some thread calls `catch_up` regularly, a search leaves all but the smallest backlog to it."""
+        self.has_background = True
+        self.stopping.clear()
+        try:
+            yield
+        finally:
+            self.has_background = False
+            self.stopping.set()
+
+    def has_lost_passages(self, snapshot: Snapshot) -> bool:
+        """Whether a writer has replaced passages that the snapshot lists. If so, `current` gives a newer one."""
+        if not snapshot.file or snapshot.file.facts().get("last_removal") == snapshot.facts.get("last_removal"):
+            return False
+        with suppress(Timeout):
+            self._refresh()
+        return True
 
     def report(self, snapshot: Snapshot, error: sqlite3.DatabaseError) -> None:
         """Stop using a file that raised this error; the next `catch_up` replaces it."""
@@ -156,7 +173,7 @@ class KeywordIndex:
                 return snapshot
             KeywordFile.discard(self._path)
             file = KeywordFile(self._path)
-            file.write(owner=self._owner, generation="", cursor=0, revision=0)
+            file.write(owner=self._owner, generation="", cursor=0, revision=0, begun_at=self._library.revision())
             self._damaged, self._snapshot = None, Snapshot(file).refreshed()
             return self._snapshot
 

@@ -112,8 +112,8 @@ class KeywordFile:
         with self._transaction("BEGIN IMMEDIATE") as connection:
             edition = dict(connection.execute("SELECT name, value FROM facts")).get("edition", 0) + 1
             for entry in entries:
-                if entry.passages is not None:
-                    self._remove(connection, entry.document_id)
+                if entry.passages is not None and self._remove(connection, entry.document_id):
+                    facts["last_removal"] = edition
             for entry in entries:
                 self._add(connection, entry, edition)
             connection.executemany("REPLACE INTO facts VALUES (?, ?)", {**facts, "edition": edition}.items())
@@ -129,13 +129,14 @@ class KeywordFile:
             self._idle.get().close()
 
     @staticmethod
-    def _remove(connection: sqlite3.Connection, document_id: int) -> None:
-        for (layout,) in connection.execute("SELECT layout FROM documents WHERE id = ?", [document_id]).fetchall():
-            for passage_id in np.frombuffer(layout, LAYOUT)["id"].tolist():
-                gone = connection.execute("SELECT keys, name_length FROM passages WHERE id = ?", [passage_id])
-                removal = "INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)"
-                connection.executemany(removal, [(passage_id, _terms(*row)) for row in gone.fetchall()])
-                connection.execute("DELETE FROM passages WHERE id = ?", [passage_id])
+    def _remove(connection: sqlite3.Connection, document_id: int) -> bool:
+        """Whether the document had any passages."""
+        known = connection.execute("SELECT layout FROM documents WHERE id = ?", [document_id]).fetchone()
+        ids = np.frombuffer(known[0] if known else b"", LAYOUT)["id"].tolist()
+        for id_ in ids:
+            [gone] = connection.execute("DELETE FROM passages WHERE id = ? RETURNING keys, name_length", [id_])
+            connection.execute("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", [id_, _terms(*gone)])
+        return bool(ids)
 
     @staticmethod
     def _add(connection: sqlite3.Connection, entry: Entry, edition: int) -> None:

@@ -82,7 +82,7 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
     sentence_cover = cover(segments, len(starts), beyond_names)
     chunk_count = int(candidates.chunk_counts.sum())
     chunk_cover = cover(np.where(in_name, chunk_count, chunk_of[segments]), chunk_count + 1, beyond_names)[:-1]
-    first_chunks = np.cumsum(candidates.chunk_counts) - candidates.chunk_counts
+    first_chunks = candidates.chunk_offsets
     bm25 = saturated(body, names, (candidates.lengths / mean_length).astype(np.float32)[:, None], model)
     tables = {
         "bm25": bm25 @ shares,

@@ -73,7 +73,7 @@ def compare(
 ) -> Semantic | None:
     """None if most candidates are not embedded yet. The few that are not count as near as their keywords suggest."""
     counts = candidates.chunk_counts
-    firsts = np.cumsum(counts) - counts
+    firsts = candidates.chunk_offsets
     chunks = vectors.vectors(ranges(candidates.first_chunks, counts))
     cosines = chunks @ vector
     missing = np.logical_or.reduceat(cosines == 0, firsts)

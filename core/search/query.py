@@ -20,7 +20,7 @@ FAMILIES = ("words", "units", "pairs", "rare")
 WORDS, UNITS, PAIRS, RARE = range(len(FAMILIES))
 CORE_WORDS = 32
 SYNONYM_CREDIT = 0.85
-_CHARS_READ = 1000
+_CHARS_READ = 2000
 _ALTERNATIVES_AT_MOST = 16
 _PRIOR_PASSAGES = 30
 """A small library says little about how common a word is, so general usage counts as this many passages."""
@@ -44,25 +44,32 @@ class Alternative(NamedTuple):
     columns: list[int]
 
 
-def question_runs(text: str, vocabulary: Vocabulary) -> tuple[list[list[str]], frozenset[str]]:
+class Runs(NamedTuple):
+    question: str
+    runs: list[list[str]]
+    ignored: frozenset[str]
+
+
+def question_runs(question: str, vocabulary: Vocabulary) -> Runs:
     """The question's words, and those among them to ignore. `IT` in capitals is no stop word."""
-    text = simplify(text if len(text) <= _CHARS_READ else f"{text[: _CHARS_READ // 2]} {text[-_CHARS_READ // 2 :]}")
+    half = _CHARS_READ // 2
+    text = simplify(question if len(question) <= _CHARS_READ else f"{question[:half]} {question[-half:]}")
     runs = vocabulary.analyser.runs(text.casefold())
     ignored = STOP_WORDS.intersection(word for run in runs for word in run)
     if not (text.isupper() and text.isascii() and " " in text):
         ignored -= {word.lower() for word in _CAPITALS.findall(text)}
-    return runs, ignored
+    return Runs(question, runs, ignored)
 
 
 class Query:
     """A column is one thing to look for: the keys in ascending order, then the pairs of units."""
 
-    def __init__(self, text: str, vocabulary: Vocabulary, snapshot: Snapshot, focus: frozenset[str] = frozenset()):
+    def __init__(self, question: Runs, vocabulary: Vocabulary, snapshot: Snapshot, focus: frozenset[str]) -> None:
         """`focus` holds the words that a follow-up added, which count double."""
         self._vocabulary, self._snapshot = vocabulary, snapshot
         self.postings: dict[int, Postings] = {}
         self._idf: dict[int, float] = {}
-        runs, ignored = question_runs(text, vocabulary)
+        self.text, runs, ignored = question
         tokens = [word for run in runs for word in run]
         core = self._core([word for word in tokens if word not in ignored])
         self.has_subject = bool(core)

@@ -43,11 +43,16 @@ class Snapshot:
         self._postings: dict[int, Postings] = {}
         self.is_warm = False
         self._frequencies: dict[int, int] = {}
-        self._visible: dict[Reader, Visible] = {}
+        self._visible: dict[tuple[Reader, frozenset[int] | None], Visible] = {}
 
     @property
     def revision(self) -> int:
         return int(self.facts.get("revision", 0))
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the file was lost, and does not yet hold all that the library did then."""
+        return not self.facts or self.revision < self.facts.get("begun_at", 0)
 
     def refreshed(self) -> "Snapshot":
         """With whatever any process has written to the file since."""
@@ -97,13 +102,16 @@ class Snapshot:
         found[chunk_ids] = slots.repeat(sizes)
         return found
 
-    def visible(self, reader: Reader, only: set[int] | None = None) -> Visible:
-        if (known := self._visible.get(reader)) is None:
-            readable = np.array([False, *map(reader.may_read, self._audiences)])
+    def visible(self, reader: Reader, only: frozenset[int] | None = None) -> Visible:
+        if (known := self._visible.get((reader, only))) is None:
+            slots = np.array([False, *map(reader.may_read, self._audiences)]).take(self._audience_of)
+            if only is not None:
+                slots &= np.isin(self.layout["document"], list(only))
             if len(self._visible) >= _READERS_KEPT:
                 self._visible.clear()
-            known = self._visible[reader] = self._masks(readable[self._audience_of])
-        return known if only is None else self._masks(known.slots & np.isin(self.layout["document"], list(only)))
+            chunks = np.append(slots, False).take(self.slot_of_chunk)
+            known = self._visible[reader, only] = Visible(slots, chunks, int(np.count_nonzero(slots)))
+        return known
 
     def postings(self, key: int) -> Postings:
         if (known := self._postings.get(key)) is not None:
@@ -133,9 +141,6 @@ class Snapshot:
     @cached_property
     def _audiences(self) -> list[Audience]:
         return [frozenset(orjson.loads(audience)) for audience in self._audience_numbers if audience]
-
-    def _masks(self, slots: Mask) -> Visible:
-        return Visible(slots, np.append(slots, False).take(self.slot_of_chunk), int(np.count_nonzero(slots)))
 
     def _extended_postings(self, added: np.ndarray) -> dict[int, Postings]:
         """The cache with the added passages, which is far less work than reading each key's postings again."""

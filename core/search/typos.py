@@ -12,11 +12,10 @@ from core.search.passages import word_key
 from core.search.snapshot import Snapshot, Visible
 from core.search.word_lists import Vocabulary
 from core.text.lexicon import Lexicon
-from core.text.tokens import QUESTION_WORDS, STOP_WORDS, is_unspaced
+from core.text.tokens import STOP_WORDS
 
 _WORDS_CHECKED = 40
-_COMMONER = 20
-"""A real word is taken for a typo only of a word this many times as common."""
+_MARGIN = 100
 _TONELESS = dict.fromkeys(map(ord, "\u0300\u0301\u0304\u030c"))
 
 
@@ -45,7 +44,7 @@ def corrections(runs: list[list[str]], vocabulary: Vocabulary, snapshot: Snapsho
 
     found: dict[str, str] = {}
     if sum(map(len, runs)) <= _WORDS_CHECKED:
-        for typed, pieces in sorted(_suspects(runs, lexicon), key=lambda suspect: -len(suspect[0])):
+        for typed, pieces in sorted(_suspects(runs), key=lambda suspect: -len(suspect[0])):
             if not any(set(typed) & set(earlier) for earlier in found) and (
                 meant := _meant(typed, pieces, lexicon, passages)
             ):
@@ -53,17 +52,12 @@ def corrections(runs: list[list[str]], vocabulary: Vocabulary, snapshot: Snapsho
     return found
 
 
-def _suspects(runs: list[list[str]], lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:
-    """Rare words, and neighbours of which one is a lone character."""
+def _suspects(runs: list[list[str]]) -> Iterator[tuple[str, list[str]]]:
+    """Neighbours of which one is a lone character. A dictionary word is taken to be meant, however rare."""
     for run in runs:
-        for at, word in enumerate(run):
-            if not is_unspaced(word) or word in QUESTION_WORDS:
-                continue
-            if 1 < len(word) <= 4 and lexicon.frequency(word) < 100:
-                yield word, [word]
-            for pieces in (run[at : at + size] for size in (2, 3) if at + size <= len(run)):
-                lone = [piece for piece in pieces if len(piece) == 1 and piece not in STOP_WORDS]
-                if lone and len(typed := "".join(pieces)) <= 4 and QUESTION_WORDS.isdisjoint(pieces):
+        for size in (3, 2):
+            for pieces in (run[at : at + size] for at in range(len(run) - size + 1)):
+                if 1 in map(len, pieces) and len(typed := "".join(pieces)) <= 4 and STOP_WORDS.isdisjoint(pieces):
                     yield typed, pieces
 
 
@@ -72,7 +66,7 @@ def _meant(typed: str, pieces: list[str], lexicon: Lexicon, passages: Callable[[
     as_typed = float(max(lexicon.frequency(pieces[0]), 1))
     for piece in pieces[1:]:
         as_typed *= max(lexicon.frequency(piece), 1) / lexicon.total
-    least = max(_COMMONER * as_typed, 1)
+    least = max(_MARGIN * as_typed, 1)
     sounds = homophones()
     variants = (typed[:at] + other + typed[at + 1 :] for at, own in enumerate(typed) for other in sounds.get(own, ""))
     words = [word for word in variants if lexicon.frequency(word) >= least and word not in STOP_WORDS]

@@ -7,7 +7,10 @@ from functools import cache
 import opencc
 
 # PDF fonts emit these radicals in place of the characters they look like, and NFKC leaves them alone.
-_RADICALS = "⺠民⻄西⻅见⻆角⻉贝⻋车⻑长⻒长⻓长⻔门⻘青⻙韦⻚页⻛风⻜飞⻝食⻢马⻣骨⻤鬼⻥鱼⻦鸟⻧卤⻨麦⻩黄⻪黾⻫齐⻬齐⻭齿⻮齿⻯龙⻰龙⻲龟⻳龟戶户"
+_RADICALS = (
+    "⺠民⻄西⻅见⻆角⻉贝⻋车⻑长⻒长⻓长⻔门⻘青⻙韦⻚页⻛风⻜飞⻝食⻢马"
+    "⻣骨⻤鬼⻥鱼⻦鸟⻧卤⻨麦⻩黄⻪黾⻫齐⻬齐⻭齿⻮齿⻯龙⻰龙⻲龟⻳龟戶户"
+)
 _LOOK_ALIKES = {
     **dict(zip(_RADICALS[::2], _RADICALS[1::2], strict=True)),
     **dict.fromkeys("‐‑‒–−", "-"),

@@ -3,11 +3,13 @@
 import re
 
 _CLOSERS = "”’」』）)\"'*"
+# It starts with one character class, which lets the engine skip ahead; each branch then looks back at that character.
 _END = re.compile(
-    rf"[。！？；]+[{_CLOSERS}]*"
-    rf"|[!?]+[{_CLOSERS}]*(?=\s|$|[\u4e00-\u9fff])"
-    rf"|(?<!\b[A-Za-z])(?<!\b\d)(?<!\b\d\d)(?<!\b[MD][rs])(?<!\b(?:vs|No|St|al))\.[{_CLOSERS}]*(?=\s)"
-    rf"|(?<=[^\n]{{5}}\d)\.(?=\s+[A-Z])"
+    r"[。！？；!?.](?:"
+    rf"(?<=[。！？；])[。！？；]*[{_CLOSERS}]*"
+    rf"|(?<=[!?])[{_CLOSERS}]{{0,4}}(?=\s|[\u4e00-\u9fff])"
+    rf"|(?<=\.)(?<!\b[A-Za-z\d]\.)(?<!\b(?:\d\d|[MD][rs]|vs|No|St|al)\.)[{_CLOSERS}]{{0,4}}(?=\s)"
+    r"|(?<=.{5}\d\.)(?=\s+[A-Z]))"
 )
 
 
