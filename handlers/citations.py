@@ -19,6 +19,8 @@ _SPELLED_AMOUNT = re.compile(
     rf"(?<![\d ])(?!一[^十百千万]){HAN_NUMBER}(?=[天日元年倍岁]|个月|个工作日|小时|分钟)"
     rf"|(?!one){ENGLISH_NUMBER}(?= (?:working )?(?:day|week|month|year|hour)s)"
 )
+_DENIAL = re.compile(r"不需要|无需|不用|不必|不可以|不允许|禁止|\b(?:not (?:need|require|allow)|no need)|n't (?:need|require)")
+_NEGATION = re.compile(r"[不无没未非禁免勿否仅只]|\b(?:no|not|never|without|cannot|only|prohibit\w*|optional)\b|n't", re.I)
 _MOST_LABELS = 3
 _LEAST_SHARED = 0.5
 _MOST_DROPPED = 1 / 3
@@ -99,16 +101,16 @@ class Checker:
         return self._verdicts[sentence, cited]
 
     def _sources(self, claim: _Content, cited: list[int]) -> list[int]:
-        if cited and self._supports(claim, cited, translated=True):
+        if cited and self._supports(claim, cited, is_cited=True):
             return [number for number in cited if self._bears_on(claim, self._passages[number])] or cited
         nearest = sorted(self._passages, key=lambda number: -len(claim.terms & self._passages[number].terms))
-        return next(([number] for number in nearest[:3] if self._supports(claim, [number], translated=False)), [])
+        return next(([number] for number in nearest[:3] if self._supports(claim, [number], is_cited=False)), [])
 
     def _bears_on(self, claim: _Content, passage: _Content) -> bool:
         shared = len(claim.terms & passage.terms)
         return claim.is_chinese != passage.is_chinese or shared >= len(claim.terms) * _LEAST_SHARED / 2
 
-    def _supports(self, claim: _Content, numbers: list[int], translated: bool) -> bool:
+    def _supports(self, claim: _Content, numbers: list[int], is_cited: bool) -> bool:
         passages = [self._passages[number] for number in numbers]
         if not all(any(address in p.text for p in passages) for address in _ADDRESS.findall(claim.text)):
             return False
@@ -116,11 +118,13 @@ class Checker:
         # The asker's own number may be repeated beside one from the passage, but cannot be the answer.
         if unsourced and (unsourced == claim.amounts or not unsourced <= self._question.numbers):
             return False
-        if translated and any(passage.is_chinese != claim.is_chinese for passage in passages):
-            return True
+        if _DENIAL.search(claim.text) and not any(_NEGATION.search(passage.text) for passage in passages):
+            return False
+        if any(passage.is_chinese != claim.is_chinese for passage in passages):
+            return is_cited
         sourced = claim.terms & set().union(*(passage.terms for passage in passages))
         own = sourced | (claim.terms - self._question.terms)
-        return (bool(sourced) and len(sourced) >= len(own) * _LEAST_SHARED) or (translated and len(claim.terms) < 3)
+        return bool(sourced) and len(sourced) >= len(own) * _LEAST_SHARED
 
 
 def _cited(text: str) -> tuple[int, ...]:

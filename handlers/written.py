@@ -30,6 +30,13 @@ _ROUNDS = 4
 _MOST_PARTS = 40
 
 
+class Silence:
+    """The `Progress` of an answer that goes elsewhere than where it was asked for."""
+
+    async def show(self, markdown: str) -> None:
+        pass
+
+
 class _Note(NamedTuple):
     text: str
     sources: tuple[int, ...]

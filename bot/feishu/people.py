@@ -68,7 +68,7 @@ class FeishuPeople:
 
 
 def _employee(info: Json) -> Contact:
-    department = next(iter(info.get("departments") or ()), {})
+    department: Json = next(iter(info.get("departments") or ()), {})
     return Contact(f"user:{info.get('employee_id')}", _name(info.get("name") or {}), _name(department))
 
 

@@ -12,7 +12,7 @@ from core.store.library import StoredDocument
 from core.text import normalise
 from handlers import Block, Conversation, Fold, Link, Markdown, Message, Outcome, Progress, Reply, Text
 from handlers.legal_assistant.articles import Article, articles, holding, number_in
-from handlers.written import write_from
+from handlers.written import Silence, write_from
 
 TOPIC = "legal"
 
@@ -62,12 +62,7 @@ async def handle(
     private = await _find(found.question, "", message.asker.alone(), knowledge)
     if not private.confident:
         return neutral
-    return [neutral, replace(await _answer(message, private, llm, _Silence()), to=f"user:{message.asker.user_id}")]
-
-
-class _Silence:
-    async def show(self, markdown: str) -> None:
-        pass
+    return [neutral, replace(await _answer(message, private, llm, Silence()), to=f"user:{message.asker.user_id}")]
 
 
 async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge) -> _Found:
