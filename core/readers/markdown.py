@@ -20,9 +20,9 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _TAG = re.compile(r"(?<!\S)#(?![0-9a-fA-F]{3,8}\b)([^\W\d][\w/-]{0,30})(?!\S)")
 _NAME_KEYS = ("aliases", "alias", "tags", "tag", "keywords", "category", "categories")
 _SUMMARY_KEYS = ("summary", "description")
-_SITE_KEYS = frozenset(
-    "title icon layout slug permalink weight order draft toc cover image star sticky index id uid cssclass cssclasses "
-    "publish sidebar sidebar_position sidebar_label template comments shorttitle isoriginal article".split()
+_SITE_KEY = re.compile(
+    "title|icon|layout|slug|permalink|weight|order|draft|toc|cover|image|star|sticky|index|id|uid|cssclass(es)?"
+    "|publish|sidebar.*|template|comments|shorttitle|isoriginal|article"
 )
 _NAMELESS = {"readme", "index", "_index"}
 
@@ -131,7 +131,7 @@ def _property_lines(properties: dict[str, Any], body: str) -> Iterator[str]:
         text = ", ".join(_strings(value))
         if text and key in _SUMMARY_KEYS:
             yield "" if text in body else text
-        elif text and key not in _SITE_KEYS and key not in _NAME_KEYS:
+        elif text and not _SITE_KEY.fullmatch(key) and key not in _NAME_KEYS:
             yield f"{key}: {text}"
 
 

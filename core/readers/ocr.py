@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from core.documents import Document
@@ -45,7 +46,7 @@ def paragraphs(image: Any) -> list[str]:
     width = sorted(line.box.width for line in lines)[len(lines) * 3 // 4]
     ordered = in_columns(lines, lambda line: line.box)
     found = [ordered[0].text]
-    for above, line in zip(ordered, ordered[1:], strict=False):
+    for above, line in pairwise(ordered):
         if abs(line.box.top - above.box.top) < height / 2:
             found[-1] += f" {line.text}"
         elif _continues(above, line, height, width):

@@ -24,10 +24,11 @@ _NEVER_CONTENT = re.compile(
     r"(?i)cookie[-_]?(?:banner|consent|notice|bar)|(?:^|\s)(?:ads?|advert\w*|skip-link)(?:\s|$)"
 )
 _CONTENT = "main, [role=main], article"
-_BLOCKS = frozenset(
-    "address article aside blockquote body caption center dd details div dl dt fieldset figcaption figure footer form "
-    "header hr li main menu nav ol p section summary table tbody td tfoot th thead tr ul".split()
-)
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl", "dt"),
+    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "menu", "nav", "ol", "p"),
+    *("section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
+}
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u00ad\ufeff"))
 
@@ -105,10 +106,8 @@ def table_rows(html: str) -> list[Row]:
 
 
 def _is_layout(table: LexborNode) -> bool:
-    return (
-        table.attributes.get("role") == "presentation"
-        or bool(table.css_first("td h1, td h2") or table.css("table")[1:])
-        and not table.css_first("thead")
+    return table.attributes.get("role") == "presentation" or (
+        bool(table.css_first("td h1, td h2") or table.css("table")[1:]) and not table.css_first("thead")
     )
 
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from liteparse import LiteParse, ParseError
-from liteparse.types import LayoutBlock, ParsedPage, TextItem
+from liteparse.types import LayoutBlock, ParsedPage
 
 from core.documents import Document
 from core.errors import Refusal
 from core.readers.formats import MAX_OCR_PAGES, MAX_PAGES, has_ocr
-from core.readers.layout import WIDE, Box, in_columns, join_lines
+from core.readers.layout import WIDE, join_lines
 from core.readers.markup import strip_inline
 from core.readers.outline import Heading, PageStart, Part, code_block, document
+from core.readers.pdf_columns import blocks_in_order, box, lines
 from core.readers.pdf_headings import Line, Numbering, is_plausible
 from core.readers.tables import is_data, pipe_table
 
@@ -39,21 +40,6 @@ def _clean(text: str) -> str:
     return _WRAP_GAP.sub("", _UNMAPPED.sub("", _STYLE.sub("", strip_inline(text)).translate(_TICKS))).strip()
 
 
-def _box(block: LayoutBlock) -> Box:
-    assert block.bbox
-    return Box(block.bbox.x, block.bbox.y, block.bbox.width, block.bbox.height)
-
-
-def _lines(block: LayoutBlock, page: ParsedPage) -> list[list[TextItem]]:
-    lines: list[list[TextItem]] = []
-    for item in sorted((page.text_items[at] for at in block.text_item_indices), key=lambda item: item.y):
-        if lines and item.y - lines[-1][0].y < 0.7 * max(lines[-1][0].height, item.height):
-            lines[-1].append(item)
-        else:
-            lines.append([item])
-    return [sorted(line, key=lambda item: item.x) for line in lines]
-
-
 class _Reader:
     def __init__(self) -> None:
         self.parts: list[Part | _Guess] = []
@@ -63,7 +49,7 @@ class _Reader:
 
     def page(self, page: ParsedPage) -> None:
         self._open = False
-        blocks = in_columns([b for b in page.blocks or () if b.bbox and b.kind not in ("rule", "figure")], _box)
+        blocks = blocks_in_order(page)
         height = statistics.median([item.height for item in page.text_items] or [0])
         for at, block in enumerate(blocks):
             if block.kind == "table":
@@ -92,24 +78,23 @@ class _Reader:
     def _text(self, block: LayoutBlock, page: ParsedPage, height: float, in_list: bool) -> None:
         marker = (block.marker or "-") if block.ordered else "-"
         text = _clean(f"{marker} {block.text}" if block.kind == "list_item" else block.text or "")
-        lines, whole = _lines(block, page), text
-        for items in lines:
+        rows, whole = lines(block.text_item_indices, page.text_items), text
+        for items in ([page.text_items[at] for at in row] for row in rows):
             words = " ".join(" ".join(item.text for item in items).split())
-            stands_out = (
-                (len(lines) == 1 and not in_list) or block.kind == "heading" or items[-1].height > 1.15 * height
-            )
-            is_full = len(lines) > 1 and items[-1].x + items[-1].width > _box(block).right - 2 * height
+            stands_out = (len(rows) == 1 and not in_list) or block.kind == "heading" or items[-1].height > 1.15 * height
+            is_full = len(rows) > 1 and items[-1].x + items[-1].width > box(block).right - 2 * height
             if level := self.numbering.level(Line(words, stands_out, is_full)):
                 pattern = r"\s*".join(map(re.escape, words.replace(" ", "")))
                 if found := re.search(pattern, text):
                     self._paragraph(text[: found.start()].strip())
+                    self.parts += [Heading(1, "")] if self.numbering.missed_parent else []
                     self._add(Heading(level, _clean(words)))
                     text = text[found.end() :].strip()
         if (
             block.kind == "heading"
             and text == whole
             and is_plausible(text)
-            and len(lines) <= (3 if block.level == 1 else 1)
+            and len(rows) <= (3 if block.level == 1 else 1)
         ):
             self._add(_Guess(Heading(block.level or 1, text)))
         else:
@@ -134,15 +119,19 @@ class _Reader:
 
 
 def _is_garbled(page: ParsedPage) -> bool:
+    """The library's own flag is raised by a single formula, so its count of usable text is what tells."""
     letters = "".join(page.text.split())
-    return 3 * len(_UNMAPPED.findall(letters)) > len(letters) or bool(page.complexity and page.complexity.is_garbled)
-
-
-def _needs_ocr(page: ParsedPage) -> bool:
-    """A scan may bear a stamp or page number as text."""
     stats = page.complexity
-    sparse = len("".join(page.text.split())) < 40
-    return _is_garbled(page) or bool(sparse and stats and {"scanned", "vector-text"} & set(stats.reasons))
+    unusable = bool(stats and stats.is_garbled and 3 * stats.text_length < len(letters))
+    return unusable or 3 * len(_UNMAPPED.findall(letters)) > len(letters)
+
+
+def _is_scan(page: ParsedPage) -> bool:
+    """A scan may bear a stamp or page number as text."""
+    letters = len("".join(page.text.split()))
+    if letters > 40 or not (stats := page.complexity):
+        return False
+    return stats.full_page_image or stats.image_coverage > (0.5 if letters else 0.05) or "vector-text" in stats.reasons
 
 
 def _pages(data: bytes) -> Iterator[ParsedPage]:
@@ -184,10 +173,11 @@ def read_pdf(name: str, data: bytes, restart_clock: Callable[[], None]) -> Docum
     garbled = False
     for page in _pages(data[data.index(b"%PDF-") :]):
         reader.parts.append(PageStart(page.page_num))
-        if _needs_ocr(page):
+        if _is_garbled(page):
+            garbled = True
             unread.append(page.page_num)
-            garbled |= _is_garbled(page)
         else:
+            unread += [page.page_num] if _is_scan(page) else []
             reader.page(page)
     scans = _recognised(data, unread, restart_clock) if unread and has_ocr() and len(unread) <= MAX_OCR_PAGES else {}
     parts = [

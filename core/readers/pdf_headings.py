@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 Number = tuple[int, ...]
 
-_NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,3})(?:(\.) ?| |(?=[\u3400-\u9fff]))([A-Z《\u3400-\u9fff].+)")
+_NUMBERED = re.compile(r"((?!0\d)\d{1,2}(?:\.\d{1,2}){0,3})(?:(\.) ?| |(?=[\u3400-\u9fff]))([A-Z《\u3400-\u9fff].+)")
 _NO_HEADING = re.compile(r"[=∑∏…。;@]|\.{3}|[,.\-]$| \d+$|^[\d.]+ ?[年月日个万元]")
 _CHAPTER = re.compile(r"第[一二三四五六七八九十百\d]{1,5}([编章节])[^,。;]{0,30}")
 _STANDARD = re.compile(
@@ -48,9 +48,12 @@ class Numbering:
     def __init__(self) -> None:
         self._last: Number = ()
         self.count = 0
+        self.missed_parent = False
+        """The last heading found belongs to a part whose own heading was not."""
 
     def level(self, line: Line) -> int | None:
         """The line's level if it is the next numbered heading, a chapter or a standard part such as the references."""
+        self.missed_parent = False
         if len(line.text) > 90 or not is_plausible(line.text):
             return None
         text = unicodedata.normalize("NFKC", line.text)
@@ -66,6 +69,7 @@ class Numbering:
             return None
         if not _follows(number, self._last):
             return None
+        self.missed_parent = len(number) > 1 and bool(self._last) and number[0] != self._last[0]
         self._last = number
         self.count += 1
         return len(number)

@@ -18,8 +18,9 @@ _NUMBER = re.compile(r"[-+(¥￥$€£]{0,2}\s?\d[\d\s,.'’:/-]*+(?:[eE][-+]?\d
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/.]\d\d?){0,2}|\d\d?")
 _PLACEHOLDER = re.compile(r"(?i)[-—–/?]+|n/?a|tbd|none|null|free|无|暂无|待定|面议|免费|不限|未知|合计|小计|总计|total")
 _COLUMN_NAME = re.compile(
-    r"(?i).{0,4}(?:姓名|名称|部门|岗位|职位|职务|序号|编号|工号|电话|分机|邮箱|地址|日期|时间|金额|价格|单价|数量|备注|说明"
-    r"|类型|类别|状态|负责人|城市|标准)|(?:\w+ )?(?:name|id|date|price|amount|department|role|title|phone|email|status|type)"
+    r"(?i).{0,4}(?:姓名|名称|部门|岗位|职位|职务|序号|编号|工号|电话|分机|邮箱|地址|日期|时间|金额|价格|单价|数量"
+    r"|备注|说明|类型|类别|状态|负责人|城市|标准)"
+    r"|(?:\w+ )?(?:name|id|date|price|amount|department|role|title|phone|email|status|type)"
 )
 
 

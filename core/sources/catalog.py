@@ -42,7 +42,7 @@ def _stored(reason: Refusal) -> list[Any]:
 
 def _source(row: Row[*tuple[Any, ...]]) -> Source:
     audience = None if row.audience is None else frozenset(row.audience)
-    return Source(row.kind, row.locator, row.title, audience, tuple(row.suppliers), row.details, row.id)
+    return Source(row.kind, row.locator, row.title, audience, tuple(row.suppliers), row.details, row.id, row.personal)
 
 
 class Catalog:
@@ -75,7 +75,7 @@ class Catalog:
     def register(self, new: Source) -> Source:
         """Store a source, or add to the one with its locator: more suppliers, and the audience if one is declared."""
         here = (sources.c.kind == new.kind) & (sources.c.locator == new.locator)
-        insert = self._database.insert(sources).values(kind=new.kind, locator=new.locator)
+        insert = self._database.insert(sources).values(kind=new.kind, locator=new.locator, personal=new.personal)
         with self._database.main.begin() as connection:
             connection.execute(insert.on_conflict_do_nothing())
             old = _source(connection.execute(select(sources).where(here).with_for_update()).one())
@@ -85,6 +85,7 @@ class Catalog:
                 .where(here)
                 .values(
                     title=new.title,
+                    personal=old.personal and new.personal,
                     audience=None if audience is None else sorted(audience),
                     suppliers=[*(user for user in old.suppliers if user not in new.suppliers), *new.suppliers],
                     details=old.details | new.details,

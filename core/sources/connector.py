@@ -43,6 +43,8 @@ class Source:
     details: dict[str, Any] = field(default_factory=dict)
     """JSON that only its connector understands."""
     id: int = 0
+    personal: bool = False
+    """People saved it for themselves and no admin added it, so admins in chat are not shown it."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,9 @@ class Connector(Protocol):
 
 class FeishuConnector(Connector, Protocol):
     """Wiki spaces, Drive folders and document links. `bot` provides it."""
+
+    async def preview(self, source: Source, asker: Asker | None = None) -> Preview:
+        """Samples are named only if the asker may read them."""
 
     async def admits(self, source: Source, asker: Asker) -> bool:
         """Whether Feishu lets this person, or their whole group, read the source itself."""

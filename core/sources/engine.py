@@ -211,7 +211,8 @@ class Sync:
         """Make these items all that is stored for an entry."""
         documents = [item for item in items if isinstance(item, Document)]
         skipped = tuple(item for item in items if isinstance(item, Skipped))
-        kept = {item.key for item in (*documents, *(s for s in skipped if isinstance(s.reason, Unavailable)))}
+        kept = {document.key for document in documents}
+        kept |= {item.key for item in skipped if isinstance(item.reason, Unavailable)}
         gone = [stored.id for stored in self._families.get(key, ()) if stored.key not in kept]
         replaced = sum(document.key in self._known for document in documents)
         self._report.added += len(documents) - replaced

@@ -25,7 +25,7 @@ class SourceLocks:
             return stack.enter_context(self._database.lock(f"source-{source_id}", 0))
 
         try:
-            while not (held := await asyncio.wrap_future(thread.submit(attempt))) and wait:
+            while not (held := await asyncio.wrap_future(thread.submit(attempt))) and wait:  # noqa: ASYNC110
                 await asyncio.sleep(_POLL_SECONDS)
             yield held
         finally:

@@ -70,7 +70,7 @@ class Saved:
         version = hashlib.sha256(item.data).hexdigest()[:32]
         details = {"saved_by": await asyncio.to_thread(self._state.person, asker.user_id)}
         document = replace(await _document(item, item.url or version, _owner(asker), details), version=version)
-        source = await asyncio.to_thread(self._catalog.register, Source(SAVED, _owner(asker), ""))
+        source = await asyncio.to_thread(self._catalog.register, Source(SAVED, _owner(asker), "", personal=True))
         async with self._locks.hold(source.id):
             return await asyncio.to_thread(self._store, source, item, document, details)
 
@@ -95,10 +95,11 @@ class Saved:
     def is_own(self, asker: Asker, document: StoredDocument) -> bool:
         return bool(document.details.get("saved_by") == self._state.person(asker.user_id))
 
-    async def forget(self, asker: Asker, document_ids: Collection[int]) -> int:
-        """Delete those of the documents that were saved where the asker is, with their originals."""
+    async def forget(self, asker: Asker, document_ids: Collection[int], *, anyones: bool = False) -> int:
+        """Delete those of the documents that the asker saved here, or `anyones`, with their originals."""
         wanted = set(document_ids)
         chosen = [document for document in await asyncio.to_thread(self.items, asker) if document.id in wanted]
+        chosen = [document for document in chosen if anyones or self.is_own(asker, document)]
         if not chosen:
             return 0
         async with self._locks.hold(chosen[0].source_id):

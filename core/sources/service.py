@@ -47,16 +47,18 @@ class Sources:
         source = await self._connector(kind).locate(locator, audience)
         return replace(source, suppliers=(supplier,) if supplier else ())
 
-    async def preview(self, source: Source) -> Preview:
+    async def preview(self, source: Source, asker: Asker | None = None) -> Preview:
+        if source.kind == FEISHU:
+            return await self._feishu().preview(source, asker)
         return await self._connector(source.kind).preview(source)
 
     async def admits(self, source: Source, asker: Asker) -> bool:
         """Whether Feishu lets the asker read one of its sources."""
         return await self._feishu().admits(source, asker)
 
-    async def register(self, source: Source) -> Source:
+    async def register(self, source: Source, *, personal: bool = False) -> Source:
         """Store a located source. An audience it declares is applied at once, whether or not a sync succeeds."""
-        stored = await asyncio.to_thread(self._catalog.register, source)
+        stored = await asyncio.to_thread(self._catalog.register, replace(source, personal=personal))
         if source.audience is not None:
             async with self._locks.hold(stored.id):
                 await asyncio.to_thread((await self._plan(stored.id)).revise_all)
@@ -110,6 +112,17 @@ class Sources:
     async def remove(self, source_id: int) -> int:
         """Returns the number of documents deleted. A sync that is under way ends at its next write."""
         return await asyncio.to_thread(self._library.remove_source, source_id)
+
+    async def withdraw(self, source_id: int, user_id: str) -> None:
+        """Take back a link that someone saved. The source goes with the last of them, unless an admin added it."""
+        source = await self.get(source_id)
+        if source.personal and source.suppliers == (user_id,):
+            await self.remove(source_id)
+        else:
+            await asyncio.to_thread(self._catalog.withdraw, source, user_id)
+
+    async def supplied_by(self, user_id: str) -> list[Source]:
+        return [source for source in await asyncio.to_thread(self._catalog.all, FEISHU) if user_id in source.suppliers]
 
     async def get(self, source_id: int) -> Source:
         if source := await asyncio.to_thread(self._catalog.get, source_id):

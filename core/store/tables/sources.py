@@ -1,6 +1,6 @@
 """Where documents come from, what was skipped there, and the originals of what people saved."""
 
-from sqlalchemy import JSON, Column, Double, ForeignKey, LargeBinary, Table, Text, UniqueConstraint
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, LargeBinary, Table, Text, UniqueConstraint
 
 from core.store.tables import Id, main
 
@@ -14,6 +14,7 @@ sources = Table(
     Column("audience", JSON),
     Column("suppliers", JSON, nullable=False, default=list),
     Column("details", JSON, nullable=False, default=dict),
+    Column("personal", Boolean, nullable=False, default=False),
     Column("synced_at", Double),
     Column("gaps", JSON, nullable=False, default=list),
     UniqueConstraint("kind", "locator"),

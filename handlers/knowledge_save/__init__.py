@@ -1,0 +1,1 @@
+"""Keeps notes, files and links, lists them and forgets them."""

@@ -1,0 +1,102 @@
+"""Decides what a message wants kept, listed or forgotten."""
+
+import re
+from dataclasses import asdict
+
+from core.errors import Refusal
+from core.readers import check
+from handlers import (
+    Attachment,
+    Button,
+    Buttons,
+    Claim,
+    Conversation,
+    Later,
+    Message,
+    Outcome,
+    Payload,
+    Reply,
+    Text,
+    command,
+)
+from handlers.hooks import ACTIONS
+from handlers.knowledge_save import intent
+from handlers.knowledge_save.forgetting import propose
+from handlers.knowledge_save.keeping import Keeper, errand, file_name
+from handlers.knowledge_save.shelf import Shelf
+
+_LAST_FILE = "file"
+_AWAITING = "awaiting_file"
+_ANALYSE = "paper.analyse"
+_URL = re.compile(r"https?://[!-~]+", re.IGNORECASE)
+_CAPTION_CHARS = 12
+"""Words beside a link that are no longer than this only introduce it."""
+
+
+def claims(message: Message, conversation: Conversation) -> Claim | None:
+    return Claim.CERTAIN if message.attachments and not message.text.strip() else None
+
+
+async def handle(message: Message, conversation: Conversation, shelf: Shelf, keeper: Keeper) -> Outcome:
+    if message.attachments:
+        await conversation.keep(_LAST_FILE, asdict(message.attachments[-1]))
+    if message.attachments and not message.text.strip() and not conversation.get(_AWAITING):
+        return _offer_for_files(message)
+    request = intent.read(_URL.sub(" ", message.text))
+    has_material = bool(message.attachments or message.links or message.quote)
+    if request.wish == "forget" and not message.attachments:
+        return await propose(message, shelf)
+    if request.wish == "list" and not has_material:
+        return Reply(tuple(await shelf.listing(message)))
+    if request.wish in ("question", "list"):
+        return None
+    if request.content:
+        return await _save(message, conversation, keeper, intent.read(message.text).content or message.text)
+    if message.attachments or (request.wish == "save" and (has_material or intent.is_bare(message.text))):
+        return await _save(message, conversation, keeper, "")
+    job = errand(links=message.links) if message.links else errand(message.text)
+    button = Button(message.say("saving.save"), "saving.keep", job, primary=True)
+    return Reply((Text(message.say("saving.save_this")), Buttons((button,), once=True)))
+
+
+@command("save", "保存", "saving.help_save")
+async def save(message: Message, conversation: Conversation, keeper: Keeper) -> Outcome:
+    return await _save(message, conversation, keeper, message.text)
+
+
+async def _save(message: Message, conversation: Conversation, keeper: Keeper, note: str) -> Outcome:
+    """Save the note and what came with it; with neither, what was quoted, or else the file sent last."""
+    files, links = message.attachments, message.links
+    if links and len(words := _URL.sub("", note).strip()) > _CAPTION_CHARS and words != note.strip():
+        links = ()  # a note that mentions an address, which may well be one that the bot cannot open
+    elif links and not _URL.sub("", note).strip(" \n,，、"):
+        note = ""
+    if not (note or files or links) and (quote := message.quote):
+        files = quote.attachments
+        is_link = _URL.fullmatch(quote.text.strip())
+        note, links = ("", (quote.text.strip(),)) if is_link else (quote.text.strip(), ())
+    if not (note or files or links) and (last := conversation.get(_LAST_FILE)):
+        files = (Attachment(**last),)
+    if not (note or files or links):
+        await conversation.keep(_AWAITING, True, 300)
+        return Reply.of(message.say("saving.what"))
+    if conversation.get(_AWAITING):
+        await conversation.forget(_AWAITING)
+    job = errand(note, files, links)
+    return Later("saving.keep", job) if files or links else await keeper.keep(message, Payload(job))
+
+
+def _offer_for_files(message: Message) -> Reply:
+    formats, refusals = {}, []
+    for attachment in message.attachments:
+        try:
+            formats[attachment] = check(file_name(attachment))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if not formats:
+        raise refusals[0]
+    buttons = [Button(message.say("saving.save"), "saving.keep", errand(files=message.attachments), primary=True)]
+    if _ANALYSE in ACTIONS and (papers := [each for each, kind in formats.items() if kind == "pdf"]):
+        buttons.append(Button(message.say("saving.analyse"), _ANALYSE, {"attachment": asdict(papers[0])}))
+    key = "saving.received_picture" if set(formats.values()) == {"image"} else "saving.received"
+    return Reply((Text(message.say(key, name=" / ".join(each.name for each in formats))), Buttons(tuple(buttons))))
