@@ -25,8 +25,12 @@ class Admins:
         """The code that makes its sender the admin, as long as there is none."""
         return None if self.all() else self._state.setdefault("admin_code", f"larkwise-{secrets.token_hex(8)}")
 
+    @staticmethod
+    def is_code(text: str) -> bool:
+        return text.startswith("larkwise-")
+
     def claim(self, user_id: str, text: str) -> bool:
-        code = self.claim_code() if text.startswith("larkwise-") else None
+        code = self.claim_code()
         if code is None or not hmac.compare_digest(code.encode(), text.encode()):
             return False
         self._state.remove("admin_code")

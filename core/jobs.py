@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 import orjson
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, literal_column, select, update
+from sqlalchemy.exc import DBAPIError
 
 from core.store.database import Database
 from core.store.tables.jobs import jobs
@@ -26,7 +27,10 @@ _OPEN: ColumnElement[str] = literal_column("'open'")
 _earlier = jobs.alias("earlier")
 _due = jobs.alias("due")
 _FIRST_IN_LANE = ~exists().where(
-    _earlier.c.state == _OPEN, _earlier.c.lane == _due.c.lane, _earlier.c.queue == _due.c.queue, _earlier.c.id < _due.c.id
+    _earlier.c.state == _OPEN,
+    _earlier.c.lane == _due.c.lane,
+    _earlier.c.queue == _due.c.queue,
+    _earlier.c.id < _due.c.id,
 )
 _NEXT = (
     select(_due.c.id)
@@ -116,6 +120,14 @@ class Jobs:
         """End every lease and wait. Only for a server that is alone on its store."""
         with self._engine.begin() as connection:
             connection.execute(update(jobs).where(jobs.c.state == _OPEN).values(due_at=0))
+
+    def is_reachable(self) -> bool:
+        try:
+            with self._engine.connect() as connection:
+                connection.execute(select(jobs.c.id).limit(1))
+        except (DBAPIError, OSError):
+            return False
+        return True
 
     def counts(self) -> dict[str, int]:
         """Open jobs by queue, and dead letters under `dead`."""

@@ -8,6 +8,8 @@ from core.errors import LarkwiseError, Refusal
 
 def describe(error: BaseException) -> str:
     """Say what failed and where. Only our own errors show their text, since any other may quote its input."""
+    if isinstance(error, BaseExceptionGroup):
+        return describe(error.exceptions[0])
     if isinstance(error, Refusal):
         return error.key
     if isinstance(error, LarkwiseError):

@@ -72,6 +72,7 @@ class Settings(BaseSettings):
     timezone: ZoneInfo = ZoneInfo("Asia/Shanghai")
     question_days: float = Field(7, gt=0)
     crisis_lines: str = ""
+    arxiv_url: str = "https://arxiv.org"
     feishu: FeishuSettings = FeishuSettings()
     llm: LlmSettings = LlmSettings()
     search: SearchSettings = SearchSettings()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import ClassVar
 
+from core.errors import LarkwiseError
 from core.jobs import LEASE_SECONDS, Job, Jobs, Queue
 from core.logs import describe
 
@@ -38,7 +39,7 @@ class Worker:
         """Do the job, and return the jobs that follow from it."""
         raise NotImplementedError
 
-    async def apologise(self, job: Job) -> Sequence[Job]:
+    async def apologise(self, job: Job, error: BaseException) -> Sequence[Job]:
         """The jobs that tell someone that this one was given up."""
         raise NotImplementedError
 
@@ -86,15 +87,16 @@ class Worker:
     async def _settle(self, job: Job) -> None:
         try:
             if job.attempts > self.tries + 3:
-                raise GiveUp("it was interrupted every time")  # it may be what kills the process
+                raise GiveUp from LarkwiseError("interrupted on every try")  # it may be what kills the process
             following = await self.perform(job)
         except NotYet:
             await self._postpone(job, 1)
         except Exception as error:
-            reason = describe(error.__cause__ or error if isinstance(error, GiveUp) else error)
+            cause = error.__cause__ or error if isinstance(error, GiveUp) else error
+            reason = describe(cause)
             log.warning("%s job %s failed on try %d: %s", self.queue, job.key, job.attempts, reason)
             if isinstance(error, GiveUp) or job.attempts >= self.tries:
-                await self._jobs.finish(job, await self.apologise(job), error=reason)
+                await self._jobs.finish(job, await self.apologise(job, cause), error=reason)
             else:
                 await self._postpone(job, min(_LONGEST_WAIT, 2.0 ** (job.attempts - 2)))
         else:

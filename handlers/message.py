@@ -86,6 +86,10 @@ class Conversation:
         """The same person's direct conversation with the bot."""
         return await self.open(self._memory, self._asker.alone())
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._topics
+
     def get(self, topic: str, default: Any = None) -> Any:
         return self._topics.get(topic, default)
 

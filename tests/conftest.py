@@ -1,14 +1,28 @@
 import pytest
+from hypothesis import settings as hypothesis_settings
 
 from core.services import Services
 from core.settings import Settings
+from tests.databases import fresh_database
+from tests.harness import running_bot
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
 
 
 @pytest.fixture
 def settings(tmp_path):
-    return Settings(data_dir=tmp_path / "data", encoder="none")
+    """Override this fixture, or change its value in one that runs before `bot`, to set the bot up differently."""
+    with fresh_database() as url:
+        yield Settings(_env_file=None, data_dir=tmp_path / "data", encoder="none", database_url=url)
 
 
 @pytest.fixture
 def services(settings):
     return Services(settings)
+
+
+@pytest.fixture
+async def bot(settings):
+    async with running_bot(settings) as running:
+        yield running

@@ -104,7 +104,10 @@ class Feishu:
     async def token(self) -> str:
         async with self._token_lock:
             if time.time() >= self._token_good_until:
-                credentials = {"app_id": self._settings.app_id, "app_secret": self._settings.app_secret.get_secret_value()}
+                credentials = {
+                    "app_id": self._settings.app_id,
+                    "app_secret": self._settings.app_secret.get_secret_value(),
+                }
                 try:
                     reply = await self._send("POST", "/auth/v3/tenant_access_token/internal", None, credentials, "")
                 except FeishuError as error:
@@ -136,7 +139,14 @@ class Feishu:
         return value
 
     async def _request(
-        self, method: str, path: str, query: Query, body: Any, purpose: Purpose, recipient: str = "", binary: bool = False
+        self,
+        method: str,
+        path: str,
+        query: Query,
+        body: Any,
+        purpose: Purpose,
+        recipient: str = "",
+        binary: bool = False,
     ) -> Json | bytes:
         counted = not path.startswith(_UNCOUNTED)
         if counted and purpose != "reply" and self._budget.remaining(purpose) == 0:
