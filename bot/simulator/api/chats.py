@@ -44,7 +44,7 @@ def search(feishu: Simulator, call: Call) -> Json:
     return paged(call.query, [chat for chat in visible if query and query in chat.name.casefold()], _summary, most=100)
 
 
-@endpoint("GET /im/v1/chats/{id}", "im:chat:read", *_WIDE)
+@endpoint("GET /im/v1/chats/{id}", "im:chat:read", "im:chat:readonly", "im:chat")
 def get(feishu: Simulator, call: Call) -> Json:
     chat = _chat(feishu, call)
     summary = _summary(chat)

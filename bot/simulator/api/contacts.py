@@ -70,11 +70,18 @@ def get_user(feishu: Simulator, call: Call) -> Json:
     return {"user": found}
 
 
-@endpoint("GET /contact/v3/departments/parent", "contact:department.organize:readonly", *_WIDE)
+@endpoint(
+    "GET /contact/v3/departments/parent",
+    "contact:department.organize:readonly",
+    "contact:contact.base:readonly",
+    *_WIDE,
+)
 def parents(feishu: Simulator, call: Call) -> Json:
     def render(department: Department) -> Json:
-        parent = department.parent.id if department.parent else "0"
-        return {"name": department.name, "open_department_id": department.id, "parent_department_id": parent}
+        found = {"open_department_id": department.id}
+        if feishu.has_scope("contact:department.organize:readonly", *_WIDE):
+            found["parent_department_id"] = department.parent.id if department.parent else "0"
+        return found
 
     if call.query.get("department_id") == "0":
         return {"has_more": False}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bot.simulator.api.drive import DRIVE, Errors, opened
 from bot.simulator.model import Json, User
 from bot.simulator.pages import Page, Table
-from bot.simulator.protocol import HUNDRED_A_MINUTE, TWENTY_A_SECOND, Call, Rejection, endpoint, paged
+from bot.simulator.protocol import HUNDRED_A_MINUTE, TWENTY_A_SECOND, Call, Rejection, compact, endpoint, paged
 
 if TYPE_CHECKING:
     from bot.simulator.server import Simulator
@@ -72,8 +72,6 @@ def _value_range(page: Page, call: Call, name: str) -> Json:
     height, width = _grid(table) if area[2] else (len(table.rows), max(map(len, table.rows), default=0))
     rows = range(int(area[3] or 1) - 1, min(int(area[5] or height), height))
     columns = range(_column(area[2] or "A") - 1, min(_column(area[4] or "ZZZ"), width))
-    if len(columns) > 100:
-        raise Rejection(90202, "a range holds at most 100 columns", 200)
 
     def cell(row: int, column: int) -> Any:
         value = table.rows[row][column] if row < len(table.rows) and column < len(table.rows[row]) else None
@@ -83,6 +81,8 @@ def _value_range(page: Page, call: Call, name: str) -> Json:
         return None if value == "" else value
 
     values = [[cell(row, column) for column in columns] for row in rows]
+    if len(compact(values).encode()) > 10 * 2**20:
+        raise Rejection(90221, "TooLargeResponse", 200)
     return {"majorDimension": "ROWS", "range": name, "revision": page.revision, "values": values}
 
 

@@ -1,0 +1,58 @@
+"""Runs the demo from start to end."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot.cli.common import console, progress_bar
+from bot.demo.page import chat_page
+from bot.demo.script import SUGGESTIONS, play
+from bot.demo.stage import HANDBOOK, Stage, staged
+from bot.demo.terminal import Terminal
+from core.encoder import Encoders, cached_choice
+from core.errors import LarkwiseError
+from core.settings import Settings
+
+
+async def run(settings: Settings, path: Path | None, questions: Sequence[str], *, interactive: bool) -> None:
+    cached = cached_choice(settings)
+    async with staged(settings.model_copy(update={"encoder": cached or settings.encoder})) as stage:
+        await _index(stage, path)
+        await _prepare_encoder(stage, wait=bool(cached) and (bool(questions) or path is None), cached=bool(cached))
+        terminal = Terminal(stage, console)
+        for question in questions:
+            await terminal.say(stage.lin, question)
+        if questions:
+            return
+        await (terminal.say(stage.lin, "/sources") if path else play(stage, terminal))
+        if interactive:
+            async with chat_page(stage.feishu, stage.group, ("/help", "/sources") if path else SUGGESTIONS) as url:
+                console.print(
+                    f"\nChat with the bot at {url}\nCtrl+C ends the demo and deletes its data.", soft_wrap=True
+                )
+                await asyncio.Event().wait()
+
+
+async def _index(stage: Stage, path: Path | None) -> None:
+    for locator in [str(path)] if path else [str(HANDBOOK), stage.write_wiki().url]:
+        with progress_bar("Reading documents") as progress:
+            report = await stage.add(locator, progress)
+        for skipped in (*report.skipped, *report.gaps):
+            console.print(f"Skipped {skipped.title}: {skipped.reason}")
+        count = report.added + report.unchanged  # the server's own sync may have got there first
+        if not count:
+            raise LarkwiseError(f"There is no document that Larkwise can read in {locator}.")
+        console.print(f"Indexed {count} document{'s' * (count != 1)} from {report.source.title}.")
+
+
+async def _prepare_encoder(stage: Stage, *, wait: bool, cached: bool) -> None:
+    encoders = stage.services.get(Encoders)
+    if wait:
+        with progress_bar("Embedding (LARKWISE_ENCODER=none skips this)") as progress:
+            await stage.embed(progress)
+    if wait or not encoders.enabled:
+        console.print(f"Encoder: {encoders.status()}")
+    elif cached:
+        console.print("Answering by keywords while the documents are embedded.")
+    else:
+        console.print("Answering by keywords until the encoder is downloaded. `larkwise models pull` gets it ahead.")
