@@ -164,8 +164,10 @@ class Knowledge:
             result = await search(OPERATOR, among)
             if not result.confident or verdicts.get((best := result.hits[0].document).id):
                 return
-            verdicts[best.id] = await inquiry.may_read(best, Effort.RECHECK)
-            if verdicts[best.id]:
+            just_failed = best.id in verdicts and UNKNOWN in best.audience
+            if not just_failed and await inquiry.may_read(best, Effort.RECHECK):
+                verdicts[best.id] = True
+                await asyncio.to_thread(self._searcher.catch_up)  # the index still has its old audience
                 return
             among.discard(best.id)
 

@@ -1,11 +1,21 @@
 """Works out which principals the people in a conversation hold, asking only about those that an audience names."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from bot.feishu.client import Feishu
+from bot.feishu.errors import FeishuError
 from bot.feishu.evidence import Evidence, Unanswered
-from core.access import ADMINS, EVERYONE, UNKNOWN, Asker, Audience, Reader
+from core.access import ADMINS, EVERYONE, OWN_TENANT, UNKNOWN, Asker, Audience, Reader
+from core.admins import Admins
+from core.logs import describe
+from core.settings import Settings
+from core.store.facts import Facts
+
+log = logging.getLogger(__name__)
 
 _ANYONE = ""
 """Stands for every member of a group until its complete member list is known."""
@@ -120,3 +130,29 @@ class Standing:
         if found != people:
             found |= await self._among(await self._evidence.space_members(space_id), people - found)
         return found
+
+
+class Standings:
+    def __init__(self, settings: Settings, feishu: Feishu, facts: Facts, admins: Admins) -> None:
+        self._connected = bool(settings.feishu.app_id)
+        self._fresh_seconds = settings.sync.grant_minutes * 60
+        self._feishu = feishu
+        self._facts = facts
+        self._admins = admins
+
+    def evidence(self) -> Evidence:
+        """What is fresh enough to act on now. Without credentials, Feishu is never asked."""
+        return Evidence(self._feishu, self._facts, time.time() - self._fresh_seconds, may_call=self._connected)
+
+    async def of(self, asker: Asker, evidence: Evidence) -> Standing:
+        named = asker.tenant_key == OWN_TENANT or not (self._connected or asker.tenant_key)
+        tenant_key = await self._tenant_key() if self._connected and not named else ""
+        inside = named or bool(tenant_key and asker.tenant_key == tenant_key)
+        return Standing(asker, inside, tenant_key, await asyncio.to_thread(self._admins.all), evidence)
+
+    async def _tenant_key(self) -> str:
+        try:
+            return (await self._feishu.identity()).tenant_key
+        except FeishuError as error:
+            log.warning("Could not learn the app's tenant, so nobody counts as inside it: %s", describe(error))
+            return ""

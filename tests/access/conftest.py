@@ -1,8 +1,8 @@
 import time
 
 import pytest
-from bot.app import open_services
 
+from bot.app import open_services
 from bot.simulator import Simulator
 from core.access import Asker
 from core.documents import Document, Section

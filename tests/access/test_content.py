@@ -37,7 +37,8 @@ def test_a_link_has_one_spelling(text, url):
 
 
 async def test_headings_lists_code_and_links_keep_their_shape(team):
-    body = "# 安装\n1. 下载\n   - 选 `arm64`\n2. 看[说明](https://example.com/a?b=1)\n\n## 命令\n````\n# 注释\n```\n````\n> ~~周一~~ 周二\n- [x] 备份"
+    body = "# 安装\n1. 下载\n   - 选 `arm64`\n2. 看[说明](https://example.com/a?b=1)\n\n"
+    body += "## 命令\n````\n# 注释\n```\n````\n> ~~周一~~ 周二\n- [x] 备份"
     page = team.docs.page(team.docs.space("手册"), "指南", body, "![机房平面图](a.png)")
     await team.add(page)
 

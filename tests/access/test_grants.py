@@ -105,6 +105,21 @@ async def test_a_denied_strong_match_is_tried_again_later(team, ann, later):
     assert await team.titles(ASK, ann) == {"调薪方案"}
 
 
+@pytest.mark.parametrize("asked_before", [False, True])
+async def test_a_page_that_was_cleaned_up_and_then_shared_never_shows_its_old_text(team, ann, later, asked_before):
+    page = team.docs.page(None, "调薪方案", f"{TEXT}老周不调。")
+    await team.add(page)
+    if asked_before:
+        await team.find(ASK, ann)
+    later(31)
+    team.docs.edit(page, TEXT)
+    team.docs.grant(page, ann)
+    team.feishu.fail("*/blocks", code=99991403)
+
+    assert not await team.titles(ASK, ann)
+    assert [hit.text for hit in (await team.find(ASK, ann)).hits] == [TEXT]
+
+
 async def test_a_former_owner_loses_the_page_before_any_sync(team, ann, bo, later):
     page = team.docs.page(None, "调薪方案", TEXT, owner=ann)
     await team.add(page)

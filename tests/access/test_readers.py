@@ -3,8 +3,8 @@
 import asyncio
 
 import pytest
-from bot.app import open_services
 
+from bot.app import open_services
 from core.access import Asker
 from core.knowledge import Directory, Knowledge
 from core.settings import FeishuSettings

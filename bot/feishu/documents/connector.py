@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from bot.feishu.client import Feishu
-from bot.feishu.directory import FeishuDirectory
 from bot.feishu.documents.content import CALLS, Content, edit_time
 from bot.feishu.documents.faults import reasons
 from bot.feishu.documents.links import Link
@@ -16,6 +15,7 @@ from bot.feishu.documents.preview import who_may_read
 from bot.feishu.documents.tree import Branch, Page
 from bot.feishu.evidence import Evidence
 from bot.feishu.grants import Grants, Target
+from bot.feishu.standing import Standings
 from core import readers
 from core.access import UNKNOWN, Asker, Audience
 from core.budget import Budget
@@ -40,14 +40,14 @@ class FeishuDocuments:
         feishu: Feishu,
         listings: Listings,
         content: Content,
-        directory: FeishuDirectory,
+        standings: Standings,
         budget: Budget,
     ) -> None:
         self._connected = bool(settings.feishu.app_id)
         self._feishu = feishu
         self._listings = listings
         self._content = content
-        self._directory = directory
+        self._standings = standings
         self._budget = budget
 
     def claims(self, locator: str) -> bool:
@@ -67,8 +67,8 @@ class FeishuDocuments:
     async def admits(self, source: Source, asker: Asker) -> bool:
         """Whether there is proof that the asker may open the source's own link."""
         if "target" in source.details:
-            return await self._admits(Target.of(source.details), source, asker, self._directory.evidence())
-        standing = await self._directory.standing(asker, self._directory.evidence())
+            return await self._admits(Target.of(source.details), source, asker, self._standings.evidence())
+        standing = await self._standings.of(asker, self._standings.evidence())
         return await standing.admits(frozenset([f"space:{source.details['space']}"]))
 
     async def preview(self, source: Source, asker: Asker | None = None) -> Preview:
@@ -79,7 +79,7 @@ class FeishuDocuments:
             raise next(iter(found.failed.values()))
         chosen = [pages[at * len(pages) // min(_SAMPLES, len(pages))] for at in range(min(_SAMPLES, len(pages)))]
         described = await describe(self._feishu, {page.token: page.type for page in chosen})
-        evidence = self._directory.evidence()
+        evidence = self._standings.evidence()
         samples = [await self._sample(page, described[page.token], source, asker, evidence) for page in chosen]
         calls = found.calls + math.ceil(len(pages) / PER_CALL) + sum(CALLS[page.type] for page in pages)
         left = self._budget.remaining("sync")
@@ -133,7 +133,7 @@ class FeishuDocuments:
         return Sample(title, *await who_may_read(target, source, evidence, own_id))
 
     async def _admits(self, target: Target, source: Source, asker: Asker, evidence: Evidence) -> bool:
-        return (await Grants(target, source, evidence).judge(await self._directory.standing(asker, evidence))).allowed
+        return (await Grants(target, source, evidence).judge(await self._standings.of(asker, evidence))).allowed
 
     def _need_credentials(self) -> None:
         if not self._connected:
@@ -180,6 +180,8 @@ def _entry(
         embeds = stored.details.get("embeds", ())
         now = [edit_time(described[token]) for token, _, _ in embeds]
         version = stored.version if now == [edited for _, _, edited in embeds] else "+".join([version, *now])
-    details = {"target": asdict(_target(page, about.owner)), "parent": page.parent} | _terms(source)
+    details = {"target": asdict(_target(page, about.owner)), "parent": page.parent, "edited": about.edited} | _terms(
+        source
+    )
     url = _url(source, page) if page.node or not about.url else about.url
     return Entry(page.token, about.title or page.title or url, version, url, details)

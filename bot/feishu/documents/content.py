@@ -12,6 +12,7 @@ from bot.feishu.grants import Target
 from bot.feishu.people import FeishuPeople
 from core import readers
 from core.access import UNKNOWN
+from core.budget import Purpose
 from core.documents import Document, Section
 from core.errors import Refusal
 from core.readers.tables import sheet_sections
@@ -23,10 +24,11 @@ CALLS = {"docx": 1, "doc": 1, "file": 1, "sheet": 2, "bitable": 4}
 
 
 class Content:
-    def __init__(self, settings: Settings, feishu: Feishu, people: FeishuPeople) -> None:
+    def __init__(self, settings: Settings, feishu: Feishu, people: FeishuPeople, purpose: Purpose = "sync") -> None:
         self._timezone = settings.timezone
         self._feishu = feishu
         self._people = people
+        self._purpose = purpose
 
     async def fetch(self, entry: Entry) -> list[Document | Skipped]:
         target = Target.of(entry.details)
@@ -37,12 +39,12 @@ class Content:
             if target.type == "file":
                 return await self._file(document)
             if target.type == "doc":
-                reply = await self._feishu.call("GET", f"/doc/v2/{target.token}/raw_content", purpose="sync")
+                reply = await self._feishu.call("GET", f"/doc/v2/{target.token}/raw_content", purpose=self._purpose)
                 return [replace(document, sections=(Section(reply.get("content", "").replace("\n", "\n\n")),))]
-            return [replace(document, sections=await self._tables(target.type, target.token))]
+            return [replace(document, sections=await self.tables(target.type, target.token))]
 
     async def _file(self, document: Document) -> list[Document | Skipped]:
-        data = await self._feishu.download(f"/drive/v1/files/{document.key}/download", purpose="sync")
+        data = await self._feishu.download(f"/drive/v1/files/{document.key}/download", purpose=self._purpose)
         read = await readers.read_async(document.title, data)
         found: list[Document | Skipped] = [
             replace(document, sections=read.sections, aliases=(read.title, *read.aliases))
@@ -54,12 +56,13 @@ class Content:
     async def _docx(self, document: Document, target: Target) -> list[Document | Skipped]:
         path = f"/docx/v1/documents/{target.token}/blocks"
         docx = Docx(
-            [block async for block in self._feishu.pages(path, {"page_size": 500}, purpose="sync")], self._timezone
+            [block async for block in self._feishu.pages(path, {"page_size": 500}, purpose=self._purpose)],
+            self._timezone,
         )
         names = await self._people.names(docx.mentioned())
         sections = await asyncio.to_thread(docx.sections, document.title, names)
         embedded = docx.embedded()
-        described = await describe(self._feishu, {token: kind for kind, token, _ in embedded})
+        described = await describe(self._feishu, {token: kind for kind, token, _ in embedded}, self._purpose)
         parts = [await self._part(document, *table, described[table[1]]) for table in embedded]
         parts += [
             Skipped(f"{document.key}/{kind}", document.title, Refusal(f"feishu.unread_{kind}"), document.url)
@@ -76,8 +79,7 @@ class Content:
         """Its readers may not be the host's, so it takes nothing from the host unless Feishu has no record of it."""
         key = f"{host.key}/{token}_{table_id}"
         try:
-            with reasons():
-                sections = await self._tables(kind, token, table_id)
+            sections = await self.tables(kind, token, table_id)
         except Refusal as reason:
             if isinstance(reason, Unavailable) and reason.key != "feishu.scope_missing":
                 raise
@@ -88,14 +90,15 @@ class Content:
         else:
             own = Metadata(host.title, "", "", host.url) if about.key == "feishu.gone" else Metadata("", "", "", "")
         target = Target(token, kind, owner=own.owner, host=Target.of(host.details))
-        details = host.details | {"target": asdict(target)}
+        details = host.details | {"target": asdict(target), "edited": own.edited, "table": table_id}
         return Document(key, own.title or kind.title(), sections, host.audience, own.url, details=details)
 
-    async def _tables(self, kind: str, token: str, only: str = "") -> tuple[Section, ...]:
-        if kind == "sheet":
-            tables = await read_spreadsheet(self._feishu, token, only)
-        else:
-            tables = await read_bitable(self._feishu, token, self._timezone, only)
+    async def tables(self, kind: str, token: str, only: str = "") -> tuple[Section, ...]:
+        with reasons():
+            if kind == "sheet":
+                tables = await read_spreadsheet(self._feishu, self._purpose, token, only)
+            else:
+                tables = await read_bitable(self._feishu, self._purpose, token, self._timezone, only)
         found = [await asyncio.to_thread(sheet_sections, rows, name) for name, rows in tables]
         return tuple(section for sections in found for section in sections)
 

@@ -4,6 +4,7 @@ from datetime import datetime, time, tzinfo
 from typing import Any
 
 from bot.feishu.client import Feishu, Json
+from core.budget import Purpose
 from core.errors import Refusal
 
 Rows = list[list[str]]
@@ -25,18 +26,18 @@ def fill_merge(rows: Rows, down: range, across: range) -> None:
         row[across.start : across.stop] = [text] * len(row[across.start : across.stop])
 
 
-async def read_spreadsheet(feishu: Feishu, token: str, only: str = "") -> list[tuple[str, Rows]]:
+async def read_spreadsheet(feishu: Feishu, purpose: Purpose, token: str, only: str = "") -> list[tuple[str, Rows]]:
     """The visible sheets by title, or just the one whose id is `only`."""
-    reply = await feishu.call("GET", f"/sheets/v3/spreadsheets/{token}/sheets/query", purpose="sync")
+    reply = await feishu.call("GET", f"/sheets/v3/spreadsheets/{token}/sheets/query", purpose=purpose)
     sheets = [
         sheet
         for sheet in sorted(reply.get("sheets") or (), key=lambda sheet: sheet.get("index", 0))
         if "grid_properties" in sheet and not sheet.get("hidden") and only in ("", sheet["sheet_id"])
     ]
-    return [(sheet.get("title", ""), await _read_sheet(feishu, token, sheet)) for sheet in sheets]
+    return [(sheet.get("title", ""), await _read_sheet(feishu, purpose, token, sheet)) for sheet in sheets]
 
 
-async def _read_sheet(feishu: Feishu, token: str, sheet: Json) -> Rows:
+async def _read_sheet(feishu: Feishu, purpose: Purpose, token: str, sheet: Json) -> Rows:
     height, width = (sheet["grid_properties"].get(name, 0) for name in ("row_count", "column_count"))
     if height * width > MAX_CELLS:
         raise Refusal("feishu.too_many_cells", {"cells": f"{MAX_CELLS:,}"})
@@ -47,7 +48,7 @@ async def _read_sheet(feishu: Feishu, token: str, sheet: Json) -> Rows:
             right, bottom = min(width, left + _COLUMNS_PER_CALL), min(height, top + step)
             area = f"{sheet['sheet_id']}!{_letters(left + 1)}{top + 1}:{_letters(right)}{bottom}"
             reply = await feishu.call(
-                "GET", f"/sheets/v2/spreadsheets/{token}/values/{area}", _AS_SHOWN, purpose="sync"
+                "GET", f"/sheets/v2/spreadsheets/{token}/values/{area}", _AS_SHOWN, purpose=purpose
             )
             for row, values in zip(rows[top:bottom], reply.get("valueRange", {}).get("values") or (), strict=False):
                 row[left : left + len(values or ())] = map(_text, values or ())
@@ -57,25 +58,27 @@ async def _read_sheet(feishu: Feishu, token: str, sheet: Json) -> Rows:
     return rows
 
 
-async def read_bitable(feishu: Feishu, token: str, timezone: tzinfo, only: str = "") -> list[tuple[str, Rows]]:
+async def read_bitable(
+    feishu: Feishu, purpose: Purpose, token: str, timezone: tzinfo, only: str = ""
+) -> list[tuple[str, Rows]]:
     """The tables by name, each with its field names as the first row; or just the one whose id is `only`."""
     base = f"/bitable/v1/apps/{token}"
-    if (await feishu.call("GET", base, purpose="sync")).get("app", {}).get("is_advanced") is not False:
+    if (await feishu.call("GET", base, purpose=purpose)).get("app", {}).get("is_advanced") is not False:
         raise Refusal("feishu.advanced_bitable")
-    tables = [table async for table in feishu.pages(f"{base}/tables", {"page_size": 100}, purpose="sync")]
+    tables = [table async for table in feishu.pages(f"{base}/tables", {"page_size": 100}, purpose=purpose)]
     return [
-        (table.get("name", ""), await _read_table(feishu, f"{base}/tables/{table['table_id']}", timezone))
+        (table.get("name", ""), await _read_table(feishu, purpose, f"{base}/tables/{table['table_id']}", timezone))
         for table in tables
         if only in ("", table["table_id"])
     ]
 
 
-async def _read_table(feishu: Feishu, path: str, timezone: tzinfo) -> Rows:
-    listed = feishu.pages(f"{path}/fields", {"page_size": 100}, purpose="sync")
+async def _read_table(feishu: Feishu, purpose: Purpose, path: str, timezone: tzinfo) -> Rows:
+    listed = feishu.pages(f"{path}/fields", {"page_size": 100}, purpose=purpose)
     types = {field["field_name"]: field.get("type") async for field in listed if field.get("type") != _BUTTON_FIELD}
     rows = [list(types)]
     async for record in feishu.pages(
-        f"{path}/records/search", {"page_size": 500}, purpose="sync", method="POST", body={}
+        f"{path}/records/search", {"page_size": 500}, purpose=purpose, method="POST", body={}
     ):
         values = record.get("fields") or {}
         rows.append([_field_text(values.get(name), kind, timezone) for name, kind in types.items()])

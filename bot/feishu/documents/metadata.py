@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.feishu.client import Feishu
 from bot.feishu.documents.faults import reason_for, reasons
 from bot.feishu.errors import FeishuError
+from core.budget import Purpose
 from core.errors import Refusal
 from core.sources.connector import Unavailable
 
@@ -20,14 +21,16 @@ class Metadata:
     url: str
 
 
-async def describe(feishu: Feishu, types: Mapping[str, str]) -> dict[str, Metadata | Refusal]:
+async def describe(
+    feishu: Feishu, types: Mapping[str, str], purpose: Purpose = "sync"
+) -> dict[str, Metadata | Refusal]:
     """For each token, given with its type, what Feishu says of it or why it will not."""
     wanted = [{"doc_token": token, "doc_type": kind} for token, kind in types.items()]
     found: dict[str, Metadata | Refusal] = dict.fromkeys(types, Unavailable("feishu.no_metadata"))
     for start in range(0, len(wanted), PER_CALL):
         body = {"request_docs": wanted[start : start + PER_CALL], "with_url": True}
         with reasons():
-            reply = await feishu.call("POST", "/drive/v1/metas/batch_query", body=body, purpose="sync")
+            reply = await feishu.call("POST", "/drive/v1/metas/batch_query", body=body, purpose=purpose)
         for meta in reply.get("metas") or ():
             fields = (str(meta.get(name) or "") for name in ("title", "owner_id", "latest_modify_time", "url"))
             found[meta["doc_token"]] = Metadata(*fields)
