@@ -8,7 +8,7 @@ from core.search.arrays import Floats, Ints
 from core.search.candidates import Candidates, saturated
 from core.search.model import Model
 from core.search.passages import CHUNK_MARK, MARKS, PASSAGE_MARK
-from core.search.query import FAMILIES, PAIRS, SYNONYM_CREDIT, UNITS, WORDS, Query
+from core.search.query import FAMILIES, PAIRS, RARE, SYNONYM_CREDIT, UNITS, WORDS, Query
 
 _TINY = np.float32(1e-6)
 
@@ -99,7 +99,8 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
     features["name_matched"] = np.minimum(np.maximum.reduceat(matched * is_name, passage_starts), 1)
     features["length"] = np.log((candidates.lengths + 10) / (mean_length + 10)).clip(-2, 2) / 2
     features["keyword"] = tables["bm25"][:, WORDS] * totals[WORDS] + 0.25 * tables["bm25"][:, UNITS] * totals[UNITS]
-    features["evidence"] = tables["cover"][:, WORDS] * totals[WORDS]
+    features["evidence"] = np.log1p(tables["cover"][:, RARE] * totals[RARE]) / 3
+    features["lacking"] = ((1 - present) * query.weights[:, RARE]).max(1) / 8
     features["opening"] = (name_cover + sentence_cover[np.flatnonzero(marks == CHUNK_MARK)[first_chunks]]).mean(1)
     sentence_scores = (sentence_cover + 0.2 * cover(segments, len(starts), credits)).mean(1)
     chunk_starts = np.flatnonzero(marks == CHUNK_MARK)

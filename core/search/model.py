@@ -52,9 +52,11 @@ class Model:
     """The vectors' share in weighted fusion."""
     ranking: Ranking | None = None
     """None follows the setting `search.ranking`."""
+    boosts: Mapping[int, float] = field(default_factory=dict)
+    """For one search, by chunk id: its passage is a candidate, if the reader may see it, and scores this much more."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "boosts"}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Model":

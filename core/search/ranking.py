@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from core.search.arrays import Floats
+from core.search.candidates import Candidates
 from core.search.matching import Lexical
 from core.search.meaning import Semantic, agreement
 from core.search.model import Model, Ranking
-from core.search.query import RARE, WORDS, Query
+from core.search.query import WORDS, Query
 
 Features = Mapping[str, Floats]
 """For each name, one value for each candidate."""
@@ -18,6 +19,7 @@ CODE_BONUS = 8.0
 """Added for holding the exact codes asked for. It is a rule, since the public sets have too few codes to learn from."""
 _RRF_K = 60
 _LONG_CODE = 5
+_RIVAL = 5
 
 
 def features_of(
@@ -40,8 +42,8 @@ def features_of(
     totals = query.weights.sum(0)
     features["question_size"] = same * math.log1p(totals[WORDS]) / 3
     features["library_size"] = same * math.log1p(passages) / 8
-    features["rare_total"] = same * totals[RARE]
-    features["words_total"] = same * totals[WORDS]
+    runner_up = np.sort(features["keyword"])[-_RIVAL] if len(same) >= _RIVAL else 0
+    features["lead"] = np.tanh((features["keyword"] - runner_up) / 8)
     features["code"] = lexical.codes.mean(1) if query.codes else same * 0
     long_codes = [len(code) >= _LONG_CODE for code in query.codes]
     features["code_missing"] = 1 - lexical.codes[:, long_codes].max(1) if any(long_codes) else same * 0
@@ -56,6 +58,13 @@ def scores(features: Features, model: Model, ranking: Ranking) -> Floats:
         return np.asarray(sum(lists, 1 / (_RRF_K + _ranks(features["cosine"])) if "cosine" in features else 0))
     ranker = model.ranker if "cosine" in features else model.keyword_ranker
     return ranker.scores(features) + CODE_BONUS * features["code"]
+
+
+def boosts(pool: Candidates, model: Model) -> Floats:
+    added = np.zeros(len(pool.lengths), np.float32)
+    for at in range(len(added)) if model.boosts else ():
+        added[at] = max((model.boosts[id_] for id_ in pool.chunk_ids(at) if id_ in model.boosts), default=0)
+    return added
 
 
 def weighted(features: Features, vector_weight: float) -> Floats:

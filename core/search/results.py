@@ -20,6 +20,8 @@ class Hit:
     """The whole passage: the chunk with its neighbours in the section, up to about 1,000 characters."""
     confidence: float = 0.0
     """What `Result.confidence` would be if this hit came first."""
+    chunk_ids: range = range(0)
+    """The passage's chunks."""
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,8 @@ class Retriever:
         if not query.terms or not (visible.size or snapshot.is_partial):
             return None
         slots = candidates.by_keywords(query, snapshot, visible.slots, model, max(KEYWORD_CANDIDATES, request.limit))
+        if boosted := [id_ for id_ in model.boosts if 0 <= id_ < len(visible.chunks) and visible.chunks[id_]]:
+            slots = np.union1d(slots, snapshot.slot_of_chunk[boosted])
         request.watch.lap("keywords")
         unindexed: list[Passage] = []
         if encoder := self._encoders.current if self._vectors.ready else None:
@@ -114,8 +116,9 @@ class Retriever:
         if encoder:
             background = self._backgrounds.get(encoder, snapshot)
             semantic = compare(vector, pool, self._vectors, background, lexical.features["keyword"])
-        features = ranking.features_of(query, lexical, semantic, visible.size + len(unindexed), model)
-        scores = ranking.scores(features, model, model.ranking or self._ranking)
+        readable = snapshot.visible(request.reader).size + len(unindexed)
+        features = ranking.features_of(query, lexical, semantic, readable, model)
+        scores = ranking.scores(features, model, model.ranking or self._ranking) + ranking.boosts(pool, model)
         confidences = ranking.confidences(features, model) * query.has_subject
         request.watch.lap("ranking")
         return Ranked(corrections, query, pool, lexical, semantic, features, scores, confidences)

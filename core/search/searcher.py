@@ -133,6 +133,7 @@ class Searcher:
                     features=dict(zip(ranked.features, row, strict=True)),
                     text=answers.joined(texts),
                     confidence=float(ranked.confidences[at]),
+                    chunk_ids=span,
                 )
 
 

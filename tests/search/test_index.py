@@ -3,11 +3,13 @@
 import asyncio
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from filelock import FileLock
 
 from core.access import EVERYONE, OPERATOR, Reader
+from core.search import Model
 from core.search.index import KeywordIndex
 from core.search.passages import PassageMaker, word_key
 from tests.encoders import tiny_model
@@ -173,3 +175,9 @@ async def test_the_background_loop_indexes_what_is_too_much_for_a_search(shelf):
             await asyncio.sleep(0.02)
     loop.cancel()
     await asyncio.gather(loop, return_exceptions=True)
+
+
+def test_a_boost_brings_in_only_what_the_reader_may_see(shelf):
+    shelf.put_many([document("甲", "报销须附发票。"), document("乙", "见附件。"), document("丙", "机密。", "user:a")])
+    boosts = {each.chunk_ids.start: 100 for each in shelf.library.documents(None, OPERATOR)[1:]} | {10**9: 100}
+    assert shelf.titles("报销", B, model=replace(Model.shipped(), boosts=boosts)) == ["乙", "甲"]
