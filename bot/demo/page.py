@@ -57,7 +57,7 @@ class _Client:
             web.static(f"{root}static", STATIC),
             web.get(f"{root}state", self._state),
             web.get(root + "file/{message}", self._file),
-            web.get(root + "wiki/{node}", self._wiki),
+            web.get(root + "document/{token}", self._document),
             *(web.post(root + act.__name__[1:], act) for act in (self._say, self._upload, self._react, self._click)),
         ]
 
@@ -123,10 +123,9 @@ class _Client:
         disposition = f"attachment; filename*=UTF-8''{quote(message.text, safe='')}"
         return web.Response(body=message.file, headers={"Content-Disposition": disposition})
 
-    async def _wiki(self, request: web.Request) -> web.Response:
-        return web.Response(
-            text=page_html(self._feishu.docs.nodes[request.match_info["node"]]), content_type="text/html"
-        )
+    async def _document(self, request: web.Request) -> web.Response:
+        docs, token = self._feishu.docs, request.match_info["token"]
+        return web.Response(text=page_html(docs.nodes.get(token) or docs.pages[token]), content_type="text/html")
 
 
 def _describe(message: Message) -> Json:

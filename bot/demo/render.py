@@ -17,7 +17,7 @@ _FONT = re.compile(r"""<font color=["']?(grey|red|green|blue|orange)["']?>""")
 
 def _link(url: str) -> str:
     """The simulated tenant's own links lead to the demo's copy of the page."""
-    local = url.removeprefix(f"{SITE}/") if url.startswith(f"{SITE}/wiki/") else ""
+    local = f"document/{url.rpartition('/')[2]}" if url.startswith(f"{SITE}/") else ""
     address = local or (url if url.startswith(("https://", "http://")) else "")
     return f'<a href="{escape(address)}" target="_blank" rel="noreferrer">' if address else "<a>"
 
@@ -66,9 +66,10 @@ def page_html(page: Page) -> str:
         return f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
 
     parts = (_MARKDOWN.render(p) if isinstance(p, str) else table(p) for p in page.parts if not isinstance(p, dict))
+    content = table(page) if page.tables else "".join(parts)
     head = f'<!doctype html><meta charset="utf-8"><title>{escape(page.title)}</title>'
     style = '<link rel="stylesheet" href="../static/chat.css">'
-    return f'{head}{style}<article class="markdown"><h1>{escape(page.title)}</h1>{"".join(parts)}</article>'
+    return f'{head}{style}<article class="markdown"><h1>{escape(page.title)}</h1>{content}</article>'
 
 
 class _Card:

@@ -32,7 +32,7 @@ async function act(action, query, body) {
 }
 
 function avatar(name, kind) {
-  return element("span", { className: `avatar ${kind}` }, kind === "bot" ? name[0] : name.slice(-2));
+  return element("span", { className: `avatar ${kind}` }, kind === "bot" ? name[0] : name.slice(0, 2));
 }
 
 function quote(message) {
