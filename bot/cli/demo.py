@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -24,6 +25,7 @@ def demo(path: Path | None, questions: tuple[str, ...]) -> None:
     from core.settings import load_settings
 
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # they would cut into the conversation
     # Ending on SIGTERM as on Ctrl+C deletes the temporary copy of the documents.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):

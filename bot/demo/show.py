@@ -37,8 +37,8 @@ async def _index(stage: Stage, path: Path | None) -> None:
     for locator in [str(path)] if path else [str(HANDBOOK), stage.write_wiki().url]:
         with progress_bar("Reading documents") as progress:
             report = await stage.add(locator, progress)
-        for skipped in (*report.skipped, *report.gaps):
-            console.print(f"Skipped {skipped.title}: {skipped.reason}")
+        for title, reason in [(s.title, s.reason) for s in report.skipped] + [(g.title, g.reason) for g in report.gaps]:
+            console.print(f"Skipped {title}: {reason}")
         count = report.added + report.unchanged  # the server's own sync may have got there first
         if not count:
             raise LarkwiseError(f"There is no document that Larkwise can read in {locator}.")
@@ -55,4 +55,4 @@ async def _prepare_encoder(stage: Stage, *, wait: bool, cached: bool) -> None:
     elif cached:
         console.print("Answering by keywords while the documents are embedded.")
     else:
-        console.print("Answering by keywords until the encoder is downloaded. `larkwise models pull` gets it ahead.")
+        console.print("Answering by keywords until the encoder is there (`larkwise models pull`).")
