@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Protocol
 
@@ -91,7 +92,9 @@ class Knowledge:
         if holdings.remote:
             await self._recheck(search, inquiry, holdings, verdicts)
         verified = {document_id for document_id, allowed in verdicts.items() if allowed}
-        return await search(inquiry.reader.plus(UNKNOWN), holdings.local | verified)
+        result = await search(inquiry.reader.plus(UNKNOWN), holdings.local | verified)
+        cited = {each.id: await self._as_cited(each, inquiry) for each in _documents(result)}
+        return replace(result, hits=[replace(hit, document=cited[hit.document.id]) for hit in result.hits])
 
     async def reader(self, asker: Asker) -> Reader:
         """The asker's principals. Against a Feishu document's stored audience they are no proof: use `may_show`."""
@@ -134,6 +137,15 @@ class Knowledge:
         inquiry = await self._directory.inquire(asker)
         holdings = await asyncio.to_thread(self._census.holdings)
         return inquiry, holdings, await inquiry.hopeful(holdings.principals)
+
+    async def _as_cited(self, document: StoredDocument, inquiry: Inquiry) -> StoredDocument:
+        """An embedded table is cited by its page, to those who may read that too."""
+        key = document.details.get("part_of")
+        if key and (host_id := await asyncio.to_thread(self._census.id_of, document.source_id, key)):
+            for host in await asyncio.to_thread(self._library.documents, [host_id], OPERATOR):
+                if await inquiry.may_read(host, Effort.LAZY):
+                    return replace(document, title=host.title, url=host.url)
+        return document
 
     async def _verify(
         self, search: Search, inquiry: Inquiry, hopeful: Reader, holdings: Holdings, limit: int

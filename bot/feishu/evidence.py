@@ -93,6 +93,11 @@ class Evidence:
 
         return bool((await self._fact(f"space:{space_id}", read)).get("public"))
 
+    async def space_was_private(self, space_id: str) -> bool:
+        """As last seen, however long ago. Makes no call."""
+        key = f"space:{space_id}"
+        return (await self.facts.known([key], 0)).get(key, {}).get("public") is False
+
     async def space_members(self, space_id: str) -> set[str]:
         async def read() -> Fact:
             members = await self._list(f"/wiki/v2/spaces/{space_id}/members", "members", page_size=50)

@@ -124,11 +124,18 @@ class Standing:
         return {person for person, ids in zip(named, memberships, strict=True) if name in ids}
 
     async def _in_space(self, space_id: str, people: set[str]) -> set[str]:
-        found = set()
-        if self._inside and await self._evidence.space_is_public(space_id):
-            found = await self._among([EVERYONE], people)
-        if found != people:
-            found |= await self._among(await self._evidence.space_members(space_id), people - found)
+        """Through its member list or through its being public, whichever is likelier to save the other call."""
+
+        async def listed() -> Collection[str]:
+            return await self._evidence.space_members(space_id)
+
+        async def public() -> Collection[str]:
+            return [EVERYONE] if self._inside and await self._evidence.space_is_public(space_id) else []
+
+        found: set[str] = set()
+        for way in (listed, public) if await self._evidence.space_was_private(space_id) else (public, listed):
+            if found != people:
+                found |= await self._among(await way(), people - found)
         return found
 
 

@@ -35,6 +35,11 @@ class Census:
         self._audiences: dict[Audience, Audience] = {}
         self._holdings = Holdings()
 
+    def id_of(self, source_id: int, key: str) -> int | None:
+        query = select(documents.c.id).where(documents.c.source_id == source_id, documents.c.key == key)
+        with self._database.main.connect() as connection:
+            return connection.scalar(query)
+
     def holdings(self) -> Holdings:
         with self._lock, self._database.main.connect() as connection:
             rows = connection.execute(_CHANGED, {"after": self._revision}).all()

@@ -74,7 +74,9 @@ async def test_a_fact_in_an_embedded_sheet_is_found_and_kept_up_to_date(team):
     space = team.docs.space("手册", [ann])
     page = team.docs.page(space, "排班", "见下表。", sheet)
     await team.add(space)
-    assert "85 元" in (await team.find("夜班补贴多少", ann)).hits[0].answer
+    best = (await team.find("夜班补贴多少", ann)).hits[0]
+    assert "85 元" in best.answer
+    assert (best.document.title, best.document.url) == ("排班", page.url)
 
     sheet.tables[0].rows[1][1] = "90 元"
     team.docs.edit(sheet)

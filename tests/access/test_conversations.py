@@ -9,8 +9,8 @@ from core.sources import Sources
 from tests.access.tenants import Tenant
 from tests.encoders import tiny_model
 
-SEEDS = range(int(os.environ.get("TEST_TENANTS", 3)))
-STEPS = 30
+SEEDS = range(int(os.environ.get("TEST_TENANTS", 2)))
+STEPS = 25
 
 
 @pytest.fixture

@@ -208,12 +208,14 @@ async def test_an_embedded_table_is_a_document_of_its_own(team, ann, bo, audienc
     docs, rows = team.docs, [["项目", "标准"], ["调薪比例", "今年百分之八"]]
     space = docs.space("手册", [ann, bo])
     private = docs.sheet(docs.folder(None, "私人"), "私人表", rows, readers=[ann])
-    docs.page(space, "附件", "见下表。", private, docs.bitable(None, "随页表", rows))
+    docs.page(space, "附件", "见下表。", private)
+    docs.page(space, "随页", "见下表。", docs.bitable(None, "随页表", rows))
+    docs.page(space, "受限页", "见下表。", docs.sheet(None, "单独分享的表", rows, readers=[bo]), locked=True)
     await team.add(space, audience)
 
-    assert await team.titles(ASK, ann) == {"私人表", "随页表"}
-    assert await team.titles(ASK, bo) == {"随页表"}
-    assert await team.titles(ASK, team.feishu.user("Cy")) == ({"随页表"} if audience else set())
+    assert await team.titles(ASK, ann) == {"附件", "随页"}
+    assert await team.titles(ASK, bo) == {"单独分享的表", "随页"}
+    assert await team.titles(ASK, team.feishu.user("Cy")) == ({"随页"} if audience else set())
 
 
 async def test_a_bitable_that_turns_on_advanced_permissions_disappears(team, ann, later):
