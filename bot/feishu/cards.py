@@ -37,7 +37,7 @@ class _Piece:
 def pages(reply: Reply, card: str) -> list[Page]:
     """`card` is the reference that the buttons carry."""
     pieces = (piece for row, block in enumerate(reply.blocks) for piece in _pieces(block, card, row))
-    groups = list(_pack(pieces, _CARD_BYTES)) or [[]]
+    groups = list(_pack(pieces, _CARD_BYTES)) or [[_Piece(_markdown("…"), "…")]]  # Feishu refuses an empty card
     title = printable(reply.title)[:_LABEL_CHARS]
     result = []
     for number, group in enumerate(groups, 1):

@@ -11,13 +11,14 @@ import orjson
 
 from bot.feishu import content
 from bot.feishu.client import MAX_DOWNLOAD_MB, Feishu, Json
-from bot.feishu.errors import FeishuError
+from bot.feishu.errors import STILL_SENDING, FeishuError
 from core.errors import Refusal
 from handlers import Attachment, Message, Quote
 
 RECALLED = {230011, 230110}
 _NO_THREADS = {230071, 230072}
 _RESOURCE_TOO_LARGE = 234037
+_STILL_SENDING_SECONDS = 2
 _MAX_UPLOAD_BYTES = 30 << 20
 
 
@@ -49,7 +50,7 @@ class Messages:
         self._feishu = feishu
 
     async def send(self, address: Address, kind: str, body: Json, uuid: str) -> str:
-        """Return the new message's id, or nothing if Feishu only says that it has this one already."""
+        """Return the new message's id, or nothing if Feishu only keeps saying that it has this one already."""
         request: Json = {"msg_type": kind, "content": orjson.dumps(body).decode(), "uuid": uuid}
         if address.reply_to:
             path, query = f"/im/v1/messages/{address.reply_to}/reply", None
@@ -57,14 +58,16 @@ class Messages:
         else:
             path, query = "/im/v1/messages", {"receive_id_type": "open_id" if address.kind == "user" else "chat_id"}
             request["receive_id"] = address.id
-        try:
-            return str((await self._feishu.call("POST", path, query, request, recipient=address.id))["message_id"])
-        except FeishuError as error:
-            if error.code in _NO_THREADS and address.in_thread:
-                return await self.send(replace(address, in_thread=False), kind, body, uuid)
-            if not error.transient and ("uuid" in error.message.lower() or "duplicate" in error.message.lower()):
-                return ""
-            raise
+        for wait in (0, _STILL_SENDING_SECONDS):
+            await asyncio.sleep(wait)
+            try:
+                return str((await self._feishu.call("POST", path, query, request, recipient=address.id))["message_id"])
+            except FeishuError as error:
+                if error.code in _NO_THREADS and address.in_thread:
+                    return await self.send(replace(address, in_thread=False), kind, body, uuid)
+                if error.code != STILL_SENDING:
+                    raise
+        return ""
 
     async def recall(self, message_id: str) -> None:
         await self._feishu.call("DELETE", f"/im/v1/messages/{message_id}")
