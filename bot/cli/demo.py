@@ -1,6 +1,5 @@
 """`larkwise demo`."""
 
-import asyncio
 import logging
 import os
 import signal
@@ -29,4 +28,4 @@ def demo(path: Path | None, questions: tuple[str, ...]) -> None:
     # Ending on SIGTERM as on Ctrl+C deletes the temporary copy of the documents.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
-        asyncio.run(run(load_settings(), path, questions, interactive=sys.stdin.isatty() and sys.stdout.isatty()))
+        run(load_settings(), path, questions, interactive=sys.stdin.isatty() and sys.stdout.isatty())

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bot.cli.common import console, progress_bar
 from bot.demo.page import chat_page
@@ -14,9 +15,17 @@ from core.errors import LarkwiseError
 from core.settings import Settings
 
 
-async def run(settings: Settings, path: Path | None, questions: Sequence[str], *, interactive: bool) -> None:
+def run(settings: Settings, path: Path | None, questions: Sequence[str], *, interactive: bool) -> None:
+    # The folder outlives the event loop, whose threads may still be writing after Ctrl+C.
+    with TemporaryDirectory(prefix="larkwise-demo-") as folder:
+        asyncio.run(_show(settings, Path(folder), path, questions, interactive))
+
+
+async def _show(
+    settings: Settings, folder: Path, path: Path | None, questions: Sequence[str], interactive: bool
+) -> None:
     cached = cached_choice(settings)
-    async with staged(settings.model_copy(update={"encoder": cached or settings.encoder})) as stage:
+    async with staged(settings.model_copy(update={"encoder": cached or settings.encoder}), folder) as stage:
         await _index(stage, path)
         await _prepare_encoder(stage, wait=bool(cached) and (bool(questions) or path is None), cached=bool(cached))
         terminal = Terminal(stage, console)

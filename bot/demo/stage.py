@@ -1,11 +1,10 @@
-"""Sets the demo up: a simulated company, the real server in a temporary data folder, and its documents."""
+"""Sets the demo up: a simulated company, the real server in a data folder of its own, and its documents."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bot.server import serving
 from bot.simulator import Chat, Simulator, Space, User
@@ -61,20 +60,19 @@ class Stage:
 
 
 @asynccontextmanager
-async def staged(own: Settings) -> AsyncIterator[Stage]:
+async def staged(own: Settings, folder: Path) -> AsyncIterator[Stage]:
     """Of the operator's settings only the models and the LLM are used, never their data or their Feishu app."""
-    with TemporaryDirectory(prefix="larkwise-demo-") as folder:
-        async with Simulator(rate_limits=False) as feishu:
-            lin, zhou = feishu.user("小林"), feishu.user("老周")
-            settings = Settings.model_construct(
-                data_dir=Path(folder),
-                port=0,
-                admins=(lin.open_id,),
-                feishu=FeishuSettings.model_validate(feishu.credentials | {"rate_scale": 100}),
-                models_dir=own.models_dir,
-                encoder=own.encoder,
-                llm=own.llm,
-            )
-            async with serving(settings) as server:
-                feishu.webhook_url = f"{server.url}/feishu/events"
-                yield Stage(feishu, server.services, lin, zhou, feishu.group("云雀研发群", [lin, zhou]))
+    async with Simulator(rate_limits=False) as feishu:
+        lin, zhou = feishu.user("小林"), feishu.user("老周")
+        settings = Settings.model_construct(
+            data_dir=folder,
+            port=0,
+            admins=(lin.open_id,),
+            feishu=FeishuSettings.model_validate(feishu.credentials | {"rate_scale": 100}),
+            models_dir=own.models_dir,
+            encoder=own.encoder,
+            llm=own.llm,
+        )
+        async with serving(settings) as server:
+            feishu.webhook_url = f"{server.url}/feishu/events"
+            yield Stage(feishu, server.services, lin, zhou, feishu.group("云雀研发群", [lin, zhou]))

@@ -20,7 +20,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 async def stage(settings):
-    async with staged(settings) as stage:
+    async with staged(settings, settings.data_dir) as stage:
         yield stage
 
 
