@@ -24,12 +24,15 @@ _MESSAGE = TypeAdapter(Message)
 async def with_offer(
     turn: Turn, outcome: Outcome, route: Route, asked: set[str], following: Collection[str]
 ) -> Outcome:
-    """Add a button for the likeliest skill that was not asked. What may be companion talk is never kept for one."""
+    """Add a button for the likeliest skill that was not asked.
+
+    There is none in a mode, where the person has chosen already, nor for what may be companion talk.
+    """
     message, replies = turn.message, as_list(outcome)
     here = [at for at, reply in enumerate(replies) if isinstance(reply, Reply) and reply.blocks and not reply.to]
     second = next((name for name in route.close if name not in asked), "")
     skill = turn.services.get(Skills).get(second)
-    if not (here and skill) or COMPANION in (*asked, *following, *route.close):
+    if not (here and skill) or turn.conversation.get(MODE) or COMPANION in (*asked, *following, *route.close):
         return outcome
     kept = _MESSAGE.dump_python(message, mode="json")
     await turn.services.get(Memory).keep(

@@ -8,13 +8,15 @@ from core.llm import Llm
 from core.logs import describe
 from core.router.intents import OTHERS, Route
 from core.services import Services
-from handlers.hooks import Claim
+from handlers.hooks import Claim, task
+from handlers.knowledge_search.handler import answer_if_confident
 from handlers.message import Conversation, Message, Progress
 from handlers.offer import with_offer
 from handlers.others.handler import small_talk
-from handlers.reply import Outcome, Reply
+from handlers.reply import Later, Outcome, Reply
 from handlers.skills import MODE, SEARCH, Skill, Skills
 from handlers.turn import Turn, as_list
+from handlers.written import Silence
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +48,8 @@ async def respond(message: Message, conversation: Conversation, progress: Progre
         outcome = await (_from_documents(turn, skills) if step == DOCUMENTS else turn.ask(visible[step]))
         if outcome is not None:
             return await with_offer(turn, outcome, route, asked | {SEARCH} if step == DOCUMENTS else asked, following)
-    return await with_offer(turn, await _untaken(turn, skills, route), route, asked, following)
+    outcome = await _untaken(turn, skills, route)
+    return await with_offer(turn, outcome, route, asked | {SEARCH} if message.in_group else asked, following)
 
 
 def _claim(skill: Skill, turn: Turn) -> Claim | None:
@@ -73,8 +76,6 @@ def _steps(route: Route, following: list[str], visible: dict[str, Skill], text: 
 
 
 async def _from_documents(turn: Turn, skills: Skills) -> Outcome:
-    from handlers.knowledge_search.handler import answer_if_confident
-
     return await turn.call(answer_if_confident, skills.get(SEARCH))
 
 
@@ -89,8 +90,12 @@ async def _untaken(turn: Turn, skills: Skills, route: Route) -> Outcome:
         return await turn.ask(others)
     if not turn.services.get(Llm).configured:
         return await turn.ask(search)
-    public = as_list(await turn.ask(others))
-    private = as_list(await _from_documents(await turn.in_private(), skills))
-    return public + [
-        replace(reply, to=f"user:{message.asker.user_id}") for reply in private if isinstance(reply, Reply)
-    ]
+    return [*as_list(await turn.ask(others)), Later("routing.private_answer")]
+
+
+@task("routing.private_answer")
+async def private_answer(message: Message, conversation: Conversation, services: Services, skills: Skills) -> Outcome:
+    """A job of its own, so that not even the time the group waits tells whether there is such an answer."""
+    alone = replace(message, asker=message.asker.alone(), thread_id="")
+    outcome = await _from_documents(Turn(services, alone, await conversation.in_private(), Silence()), skills)
+    return [replace(reply, to=f"user:{alone.asker.user_id}") for reply in as_list(outcome) if isinstance(reply, Reply)]

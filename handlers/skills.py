@@ -16,7 +16,7 @@ from typing import Literal
 from core.errors import Refusal
 from core.router.intents import OTHERS, Intent, Route
 from core.router.router import Router
-from core.router.shelf import Shelf
+from core.router.skill_store import SkillStore
 from core.services import needs
 from core.settings import Settings
 from core.wording import Language
@@ -65,11 +65,11 @@ class Skill:
 class Skills:
     """Once `load` has run, the other methods read memory only."""
 
-    def __init__(self, settings: Settings, shelf: Shelf, router: Router) -> None:
+    def __init__(self, settings: Settings, store: SkillStore, router: Router) -> None:
         self.folder = settings.data_dir / "skills"
         self.problems: dict[str, Refusal] = {}
         """Why each broken skill was left out, by folder name."""
-        self._shelf = shelf
+        self._store = store
         self._router = router
         self._skills: dict[str, Skill] = {}
         self._disabled: frozenset[str] = frozenset()
@@ -113,7 +113,7 @@ class Skills:
     def load(self) -> None:
         """Read whatever has changed, importing each handler.py. Blocks, but fits nothing."""
         with self._lock:
-            self._disabled = self._shelf.disabled()
+            self._disabled = self._store.disabled()
             sources = list(self._sources())
             if [version for _, version, _ in sources] == list(self._read):
                 return
@@ -133,7 +133,7 @@ class Skills:
             yield path.parent.name, path, partial(_read_folder, path.parent, "built_in")
         for folder in sorted(self.folder.glob("[!._]*/")):
             yield folder.name, (folder, *map(_stamp, (folder / name for name in _FILES))), partial(_read_folder, folder)
-        for name, text in self._shelf.installed().items():
+        for name, text in self._store.installed().items():
             yield name, text, partial(read_chat_skill, text)
 
     def _publish(self, found: list[tuple[str, Skill | Refusal]]) -> None:

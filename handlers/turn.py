@@ -1,6 +1,6 @@
 """One message on its way through the skills."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from core.services import Services
 from handlers import prompted
@@ -27,13 +27,3 @@ class Turn:
     async def call(self, hook: Hook, skill: Skill | None = None) -> Outcome:
         context = {Message: self.message, Conversation: self.conversation, Progress: self.progress, Skill: skill}
         return await self.services.call(hook, context)
-
-    async def in_private(self) -> "Turn":
-        """The same message as if sent directly to the bot, showing no progress in the group."""
-        message = replace(self.message, asker=self.message.asker.alone(), thread_id="")
-        return Turn(self.services, message, await self.conversation.in_private(), _Unseen())
-
-
-class _Unseen:
-    async def show(self, markdown: str) -> None:
-        pass

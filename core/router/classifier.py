@@ -11,13 +11,27 @@ from core.router.intents import OTHERS, Candidate, Intent, Route
 from core.router.keywords import Keywords
 from core.router.views import views
 
-FLOOR = 0.45
-SURE = 0.9
+FLOOR = 0.5
+SURE, SURE_OF_NO_QUESTION = 0.8, 0.01
+"""Sure means this likely, and at most that likely to be a question for the documents."""
 CLOSE = 0.15
 TRIGGER_LOGIT = 1.5
+FEW_EXAMPLES_LOGIT, PLENTY_OF_EXAMPLES = 2.0, 100
+"""Makes up for how narrowly ten examples describe a skill, beside the hundreds of a built-in one."""
 UNKNOWN_LOGIT = -2.0
 """A class with no examples. It takes the probability when a message resembles nothing, as a softmax alone would not."""
-VIEW_LOGITS = {"whole": 2.0, "end": 1.0, "ending": 1.0, "start": 0.0}
+PLACE_LOGITS = {
+    "whole": 4.0,
+    "last line": 4.0,
+    "last sentence": 3.5,
+    "last clause": 2.0,
+    "lead-in": 5.0,
+    "first sentence": 1.0,
+    "first clause": 0.0,
+}
+"""A long message is routed by its part with the highest logit, after these are added."""
+FRAGMENT_LOGIT = -2.0
+"""For `others` on a part of a message, since any scrap of pasted text looks like `others`."""
 
 
 class Encodes(Protocol):
@@ -31,7 +45,7 @@ class Reading:
     probabilities: dict[str, float]
     triggered: list[str]
     sure_of: str = ""
-    """The intent that the head leaves no doubt of, trigger words aside."""
+    """The intent that the head leaves no doubt of, before any boost."""
 
 
 class Classifier:
@@ -41,23 +55,30 @@ class Classifier:
         self.encoder = encoder
         self._intents = {intent.name: intent for intent in intents}
         self._keywords = Keywords(intents)
+        self._questions = [intent.name for intent in intents if intent.catch_all and intent.name != OTHERS]
+        lack = {i.name: max(0, 1 - len(i.examples) / PLENTY_OF_EXAMPLES) for i in intents if i.added}
+        self._boosts = np.array(
+            [FEW_EXAMPLES_LOGIT * lack.get(name, 0) for name in head.names] if head else [], np.float32
+        )
 
     def read(self, text: str, hidden: Collection[str] = ()) -> Reading:
         parts = views(text)
-        triggered = [name for name in self._keywords.find("\n".join(parts.values())) if name not in hidden]
         if self.head is None or not text.strip():
-            return Reading({}, triggered)
+            return Reading({}, [name for name in self._keywords.find(text) if name not in hidden])
         names = self.head.names
         mask = np.array([-np.inf if name in hidden or name not in self._intents else 0 for name in names], np.float32)
         scored = {part: self._logits(self.head, part) + mask for part in set(parts.values())}
-        request = parts[max(parts, key=lambda place: scored[parts[place]].max() + VIEW_LOGITS[place])]
-        if len(scored) > 1:
-            in_request = self._keywords.find(request)
-            triggered = [name for name in triggered if name in in_request or self._intents[name].added]
-        plain = _softmax(scored[request])
-        boosted = _softmax(scored[request] + TRIGGER_LOGIT * np.array([name in triggered for name in names]))
-        sure_of = next((name for name, probability in zip(names, plain, strict=True) if probability >= SURE), "")
-        return Reading(dict(zip(names, boosted, strict=True)), triggered, sure_of)
+        fragment = FRAGMENT_LOGIT * (self.head.labels == OTHERS)
+
+        def strength(place: str) -> float:
+            return PLACE_LOGITS[place] + float((scored[parts[place]] + (place != "whole") * fragment).max())
+
+        request = parts[max(parts, key=strength)]
+        triggered = [name for name in self._triggered(request, parts) if name not in hidden]
+        boosts = self._boosts + TRIGGER_LOGIT * np.array([name in triggered for name in names], np.float32)
+        return Reading(
+            _softmax(names, scored[request] + boosts), triggered, self._sure_of(_softmax(names, scored[request]))
+        )
 
     def gate(self, reading: Reading, enabled: Collection[str], floor: float = FLOOR) -> Route:
         """The classifier's choice stands unless it is `others`, is under the floor, or is not enabled."""
@@ -81,8 +102,19 @@ class Classifier:
     def _logits(self, head: Head, text: str) -> Floats:
         return head.logits(text, self.encoder.query(text) if self.encoder else None)
 
+    def _triggered(self, request: str, parts: dict[str, str]) -> list[str]:
+        """Triggers in pasted text do not count, but an added skill's do at either end: it may have nothing else."""
+        found = self._keywords.find(request)
+        at_ends = self._keywords.find("\n".join(parts.values())) if len(parts) > 1 else []
+        return found + [name for name in at_ends if name not in found and self._intents[name].added]
 
-def _softmax(logits: Floats) -> list[float]:
+    def _sure_of(self, probabilities: dict[str, float]) -> str:
+        best = max(probabilities, key=lambda name: probabilities[name])
+        question = sum(probabilities.get(name, 0) for name in self._questions if name != best)
+        return best if probabilities[best] >= SURE and question <= SURE_OF_NO_QUESTION else ""
+
+
+def _softmax(names: Sequence[str], logits: Floats) -> dict[str, float]:
     top = max(float(logits.max()), UNKNOWN_LOGIT)
     odds = np.exp(logits - top)
-    return list((odds / (odds.sum() + np.exp(UNKNOWN_LOGIT - top))).tolist())
+    return dict(zip(names, (odds / (odds.sum() + np.exp(UNKNOWN_LOGIT - top))).tolist(), strict=True))

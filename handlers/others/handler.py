@@ -28,6 +28,8 @@ def small_talk(text: str) -> str:
 
 
 async def handle(message: Message, conversation: Conversation, progress: Progress, skills: Skills, llm: Llm) -> Reply:
+    if not message.text.strip() and (message.quote or message.attachments):
+        return Reply.of(message.say("others.what_now"))
     kind = small_talk(message.text) if message.text.strip() else "hello"
     if kind in ("thanks", "bye", "okay"):
         return Reply.of(message.say(f"others.{kind}"))

@@ -1,10 +1,12 @@
 import asyncio
 import re
+from urllib.parse import urlsplit
 
 from core.errors import Refusal
 from core.router.intents import OTHERS
-from core.router.shelf import Shelf
+from core.router.skill_store import SkillStore
 from core.services import Services
+from core.sources.web import fetch
 from handlers import (
     Attachments,
     Block,
@@ -15,6 +17,7 @@ from handlers import (
     Fold,
     Message,
     Payload,
+    Quote,
     Reply,
     Text,
     action,
@@ -25,6 +28,7 @@ from handlers.skills import ESSENTIAL, Skill, Skills, read_chat_skill
 from handlers.skills_manager.request import Verb, named_skill, pasted_manifest, verb_of
 
 ENOUGH_EXAMPLES = 5
+_ABOUT_SKILLS = re.compile(r"技能|功能|能力|插件|助手|模块|skill|plugin|feature", re.IGNORECASE)
 _INSTALL = re.compile(r"装|(?:添加|新增|导入).{0,6}技能|install|add .{0,12}skill", re.IGNORECASE)
 
 
@@ -37,7 +41,28 @@ def claims(message: Message, conversation: Conversation) -> Claim | None:
     return Claim.CERTAIN if _INSTALL.search(request) or (message.is_admin and not request) else None
 
 
-async def handle(message: Message, skills: Skills, services: Services) -> Reply:
+async def handle(message: Message, skills: Skills, services: Services) -> Reply | None:
+    """Declines to switch, install or remove what is no skill, as in 如何关闭自动续费."""
+    text, known = message.text, skills.all()
+    if (
+        verb_of(text, known) == "list"
+        or _ABOUT_SKILLS.search(text)
+        or named_skill(text, known)
+        or _has_manifest(message)
+    ):
+        return await manage(message, skills, services)
+    return None
+
+
+def _has_manifest(message: Message) -> bool:
+    quote = message.quote or Quote("")
+    return bool(
+        pasted_manifest(message.text) or pasted_manifest(quote.text) or message.attachments or quote.attachments
+    )
+
+
+@command("skills", "技能", "manager.help", admin=True)
+async def manage(message: Message, skills: Skills, services: Services) -> Reply:
     verb = "install" if pasted_manifest(message.text) else verb_of(message.text, skills.all())
     if verb == "list":
         return _listing(message, skills)
@@ -55,11 +80,8 @@ async def handle(message: Message, skills: Skills, services: Services) -> Reply:
     return Reply((question, _confirmation(message, verb, name=skill.name)))
 
 
-command("skills", "技能", "manager.help", admin=True)(handle)
-
-
 @action("skills.change", admin=True)
-async def change(message: Message, payload: Payload, skills: Skills, shelf: Shelf) -> Reply:
+async def change(message: Message, payload: Payload, skills: Skills, store: SkillStore) -> Reply:
     await asyncio.to_thread(skills.load)
     verb: Verb = payload["verb"]
     skill = read_chat_skill(payload["manifest"]) if verb == "install" else skills.get(payload["name"])
@@ -67,11 +89,11 @@ async def change(message: Message, payload: Payload, skills: Skills, shelf: Shel
         return Reply.of(message.say("manager.gone", skill=payload["name"]))
     if verb == "install":
         _check_name(skill, skills)
-        await asyncio.to_thread(shelf.install, skill.name, payload["manifest"])
+        await asyncio.to_thread(store.install, skill.name, payload["manifest"])
     elif verb == "remove":
-        await asyncio.to_thread(shelf.remove, skill.name)
+        await asyncio.to_thread(store.remove, skill.name)
     else:
-        await asyncio.to_thread(shelf.switch, skill.name, on=verb == "enable")
+        await asyncio.to_thread(store.switch, skill.name, on=verb == "enable")
     await asyncio.to_thread(skills.load)
     return Reply.of(message.say(f"manager.{verb}_done", skill=skill.title(message.language)))
 
@@ -129,14 +151,16 @@ async def _manifest_in(message: Message, services: Services) -> str:
     if manifest := pasted_manifest(message.text) or pasted_manifest(quote.text if quote else ""):
         return manifest
     files = [file for file in (*message.attachments, *(quote.attachments if quote else ())) if file.kind == "file"]
-    if not files:
+    name = files[0].name if files else urlsplit(message.links[0]).path if message.links else ""
+    if not name:
         raise Refusal("manager.how_to_install")
-    if not files[0].name.lower().endswith((".md", ".txt")):
+    if not name.lower().endswith((".md", ".txt")):
         raise Refusal("manager.never_code")
+    data = await services.get(Attachments).fetch(files[0]) if files else (await fetch(message.links[0])).data
     try:
-        return (await services.get(Attachments).fetch(files[0])).decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise Refusal("registry.not_utf8", {"file": files[0].name}) from None
+        raise Refusal("registry.not_utf8", {"file": "SKILL.md"}) from None
 
 
 def _preview(manifest: str, message: Message, skills: Skills) -> Reply:

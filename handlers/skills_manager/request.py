@@ -36,7 +36,11 @@ def verb_of(text: str, skills: Sequence[Skill]) -> Verb:
         text = text.replace(name, " ")
     if _ASKS_FOR_LIST.search(text):
         return "list"
-    found = [(match.start(), verb) for verb, words in _VERBS.items() if (match := re.search(words, text, re.ASCII))]
+    found = [
+        (match.start(), verb)
+        for verb, words in _VERBS.items()
+        if (match := re.search(f"(?:{words})(?![用掉闭除载]?[过了]?的)", text, re.ASCII))
+    ]
     return min(found)[1] if found else "list"
 
 

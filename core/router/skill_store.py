@@ -8,7 +8,7 @@ from core.store.database import Database
 from core.store.tables.skills import disabled_skills, installed_skills
 
 
-class Shelf:
+class SkillStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
