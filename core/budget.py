@@ -20,6 +20,7 @@ Purpose = Literal["reply", "check", "sync"]
 # The share of the quota that each purpose must leave unspent: at the start of the month, and at its end.
 _RESERVE: dict[Purpose, tuple[float, float]] = {"reply": (0.0, 0.0), "check": (0.25, 0.03), "sync": (0.6, 0.06)}
 _SPARE = 0.15
+_SAVE_EVERY = 100
 
 
 class Budget:
@@ -37,6 +38,8 @@ class Budget:
     def spend(self, purpose: Purpose) -> None:
         with self._lock:
             self._unsaved[purpose] += 1
+            if self._unsaved.total() == _SAVE_EVERY:  # a command has no `run` loop, and may be killed
+                threading.Thread(target=self.save).start()
 
     def used(self) -> dict[str, int]:
         """This month's calls by purpose."""

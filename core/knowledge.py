@@ -96,11 +96,15 @@ class Knowledge:
         cited = {each.id: await self._as_cited(each, inquiry) for each in _documents(result)}
         return replace(result, hits=[replace(hit, document=cited[hit.document.id]) for hit in result.hits])
 
-    async def reader(self, asker: Asker) -> Reader:
-        """The asker's principals. Against a Feishu document's stored audience they are no proof: use `may_show`."""
+    async def reader(self, asker: Asker, audience: Audience | None = None) -> Reader:
+        """The asker's principals: enough of them to settle one audience, or else all that are in use.
+
+        A Feishu document's stored audience is only the last-known one, so for such a document use `may_show`.
+        """
         inquiry, holdings, hopeful = await self._begin(asker)
-        for principal in _open_questions(inquiry, hopeful, holdings):
-            await inquiry.admits(frozenset([principal]))
+        each_in_use = (frozenset([principal]) for principal in _open_questions(inquiry, hopeful, holdings))
+        for question in each_in_use if audience is None else [audience]:
+            await inquiry.admits(question)
         return inquiry.reader
 
     async def documents(self, asker: Asker, ids: Iterable[int] | None = None) -> list[StoredDocument]:
@@ -109,15 +113,12 @@ class Knowledge:
         if ids is None:
             found = await asyncio.to_thread(self._library.documents, None, hopeful)
             return [each for each in found if await inquiry.may_read(each, Effort.FREE)]
-        found = await asyncio.to_thread(self._library.documents, list(ids), OPERATOR)
-        verdicts = await asyncio.gather(*(inquiry.may_read(each, Effort.RECHECK) for each in found))
-        return [each for each, allowed in zip(found, verdicts, strict=True) if allowed]
+        return await self._readable(ids, inquiry, Effort.RECHECK)
 
     async def sections(self, document_id: int, asker: Asker) -> list[Section]:
         """The whole text; empty if the document is gone or the asker may not read it."""
         inquiry = await self._directory.inquire(asker)
-        found = await asyncio.to_thread(self._library.documents, [document_id], OPERATOR)
-        if not found or not await inquiry.may_read(found[0], Effort.RECHECK):
+        if not await self._readable([document_id], inquiry, Effort.RECHECK):
             return []
         return await asyncio.to_thread(self._library.sections, document_id, inquiry.reader.plus(UNKNOWN))
 
@@ -138,13 +139,17 @@ class Knowledge:
         holdings = await asyncio.to_thread(self._census.holdings)
         return inquiry, holdings, await inquiry.hopeful(holdings.principals)
 
+    async def _readable(self, ids: Iterable[int], inquiry: Inquiry, effort: Effort) -> list[StoredDocument]:
+        """They are loaded twice, since judging a document can bring a newer copy of it."""
+        verdicts = await _judge(inquiry, await asyncio.to_thread(self._library.documents, list(ids), OPERATOR), effort)
+        return await asyncio.to_thread(self._library.documents, filter(verdicts.get, verdicts), OPERATOR)
+
     async def _as_cited(self, document: StoredDocument, inquiry: Inquiry) -> StoredDocument:
         """An embedded table is cited by its page, to those who may read that too."""
         key = document.details.get("part_of")
         if key and (host_id := await asyncio.to_thread(self._census.id_of, document.source_id, key)):
-            for host in await asyncio.to_thread(self._library.documents, [host_id], OPERATOR):
-                if await inquiry.may_read(host, Effort.LAZY):
-                    return replace(document, title=host.title, url=host.url)
+            for host in await self._readable([host_id], inquiry, Effort.LAZY):
+                return replace(document, title=host.title, url=host.url)
         return document
 
     async def _verify(

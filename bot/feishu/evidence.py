@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,6 +23,7 @@ _PRINCIPALS = {
     "wikispaceid": "space",
 }
 _READING_ROLES = {"view", "edit", "full_access"}
+_FAULTS_BEFORE_GIVING_UP = 2
 _MEMBER_EVENTS_TRUSTED = 48
 """For how many grant periods a cached member list may rule someone out. It never lets anyone in for longer than one."""
 
@@ -43,6 +45,7 @@ class Evidence:
     since: float
     may_call: bool = True
     _seen: dict[str, Fact] = field(default_factory=dict)
+    _faults: Counter[str] = field(default_factory=Counter)
 
     def cached(self) -> "Evidence":
         return replace(self, may_call=False)
@@ -131,14 +134,25 @@ class Evidence:
 
         return await self._fact(f"sharing:{token}", read)
 
-    async def place(self, node_token: str) -> Fact:
+    async def place(self, token: str, kind: str = "wiki") -> Fact:
         """A wiki page's `space` and `parent`; the parent is empty at the top."""
 
         async def read() -> Fact:
-            node = (await self._get("/wiki/v2/spaces/get_node", token=node_token)).get("node", {})
+            node = (await self._get("/wiki/v2/spaces/get_node", token=token, obj_type=kind)).get("node", {})
             return {"space": node.get("space_id"), "parent": node.get("parent_node_token", "")}
 
-        return await self._fact(f"place:{node_token}", read)
+        return await self._fact(f"place:{token}", read)
+
+    async def folder(self, token: str) -> list[str]:
+        """The tokens of what is directly in a Drive folder."""
+
+        async def read() -> Fact:
+            files = await self._list(
+                "/drive/v1/files", "files", folder_token=token, page_size=200, order_by="CreatedTime"
+            )
+            return {"tokens": [file["token"] for file in files]}
+
+        return list((await self._fact(f"folder:{token}", read)).get("tokens", ()))
 
     async def owner(self, token: str, kind: str) -> str:
         async def read() -> Fact:
@@ -176,23 +190,28 @@ class Evidence:
         return [item async for item in self.feishu.pages(path, query, items, purpose="check")]
 
     async def _fact(self, key: str, read: Callable[[], Awaitable[Fact]]) -> Fact:
-        if key not in self._seen:
-            if self.may_call:
-                self._seen[key] = await self.facts.get(key, self.since, partial(_answer, key, read))
-            else:
-                self._seen.update(await self.facts.known([key], self.since))
+        kind = key.partition(":")[0]
+        if key in self._seen:
+            return self._seen[key]
+        if self.may_call and self._faults[kind] < _FAULTS_BEFORE_GIVING_UP:
+            try:
+                self._seen[key] = await self.facts.get(key, self.since, partial(_answer, kind, read))
+            except Unanswered:
+                self._faults[kind] += 1
+        else:
+            self._seen.update(await self.facts.known([key], self.since))
         if key not in self._seen:
             raise Unanswered
         return self._seen[key]
 
 
-async def _answer(key: str, read: Callable[[], Awaitable[Fact]]) -> Fact:
+async def _answer(kind: str, read: Callable[[], Awaitable[Fact]]) -> Fact:
     try:
         return await read()
     except FeishuError as error:
         passing = error.transient or isinstance(error, OverBudget | CredentialsRejected)
         if passing or error.scopes:
-            log.warning("Could not check access (%s): %s", key.partition(":")[0], describe(error))
+            log.warning("Could not check access (%s): %s", kind, describe(error))
         if passing:
             raise Unanswered from None
         return {"refused": error.code, "scopes": error.scopes}

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from bot.feishu.evidence import Evidence, Unanswered
@@ -11,6 +12,7 @@ from core.sources.connector import Source
 
 NOBODY: Audience = frozenset()
 _UNREAD: Audience = frozenset([UNKNOWN])
+NOT_IN_A_WIKI = 131005
 _NO_SUCH_DOCUMENT = 1063001
 _MAX_DEPTH = 64
 
@@ -27,6 +29,8 @@ class Target:
     """As of the last sync."""
     foreign: bool = False
     """It lives elsewhere, and the source only holds a shortcut to it."""
+    folders: str = ""
+    """The way to it from the source's own folder, as tokens joined by slashes."""
     host: "Target | None" = None
     """The document that embeds it."""
 
@@ -117,10 +121,18 @@ class Grants:
             if not await self._shared_with(target.host):
                 return "foreign"
             target = target.host
-        if target.node:
-            return await self._wiki_obstacle(target.node)
+        return await (self._wiki_obstacle(target.node) if target.node else self._drive_obstacle(target))
+
+    async def _drive_obstacle(self, target: Target) -> str:
+        """It must still be where the last sync found it."""
         if target.foreign:
             return "foreign"
+        if target.folders:
+            for folder, child in pairwise([*target.folders.split("/"), target.token]):
+                if child not in await self._evidence.folder(folder):
+                    return "foreign"
+        elif (place := await self._evidence.place(target.token, target.type)).get("refused") != NOT_IN_A_WIKI:
+            return "unreadable" if "refused" in place else "foreign"
         sharing = await self._evidence.sharing(*target.address)
         return "unreadable" if "refused" in sharing else "locked" if sharing["locked"] else ""
 

@@ -143,6 +143,17 @@ async def test_an_outage_hides_stale_pages_and_is_not_remembered_as_a_denial(tea
     assert await team.titles(ASK, ann)
 
 
+async def test_an_outage_is_not_waited_out_once_for_each_candidate(team, ann):
+    space = team.docs.space("手册", [ann])
+    for n in range(20):
+        team.docs.page(space, f"调薪方案{n}", TEXT)
+    await team.add(space)
+    team.feishu.fail("*/permissions/*", status=500, times=None)
+
+    assert not await team.titles(ASK, ann)
+    assert len({call.path for call in team.feishu.calls("*/permissions/*")}) <= 3
+
+
 async def test_link_sharing_counts_for_whoever_supplied_that_link(team, ann, bo):
     guest = team.feishu.user("Guest", outsider=True)
     top = team.docs.page(team.docs.space("人事"), "调薪方案", TEXT, link="tenant_readable")
@@ -179,6 +190,24 @@ async def test_a_declared_audience_stops_at_locks_and_at_the_edge_of_the_source(
         docs.move(chapter, place)
         later(31)
         assert not await team.titles(ASK, ann)
+
+
+async def test_a_declared_audience_does_not_follow_a_file_out_of_its_folder(team, ann, later):
+    docs = team.docs
+    folder, private = docs.folder(None, "公共"), docs.folder(None, "人事")
+    inner = docs.folder(folder, "制度")
+    docs.page(inner, "调薪方案", TEXT)
+    docs.shortcut(folder, docs.page(private, "别处的", TEXT))
+    single = docs.page(None, "单独的", TEXT)
+    await team.add(folder, "everyone")
+    await team.add(single, "everyone")
+    assert await team.titles(ASK, ann) == {"调薪方案", "单独的"}
+
+    docs.move(inner, private)
+    docs.move(single, docs.page(docs.space("手册"), "受限", "目录", locked=True))
+    later(31)
+
+    assert not await team.titles(ASK, ann)
 
 
 async def test_a_wiki_page_linked_as_a_plain_document_still_obeys_the_lock_above_it(team, ann):

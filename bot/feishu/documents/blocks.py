@@ -14,7 +14,7 @@ _HEADINGS = range(3, 12)
 _BULLET, _ORDERED, _CODE, _TODO, _BITABLE, _SHEET, _TABLE, _SYNCED_COPY = 12, 13, 14, 17, 18, 30, 31, 50
 _LIST_ITEMS = (_BULLET, _ORDERED, _TODO)
 _EMBEDDED = {_SHEET: "sheet", _BITABLE: "bitable"}
-_PICTURES = {21: "diagram", 29: "mindnote", 43: "board", _SYNCED_COPY: "synced"}
+_UNREAD = {21: "diagram", 23: "attachment", 29: "mindnote", 43: "board", _SYNCED_COPY: "synced"}
 
 
 class Docx:
@@ -46,7 +46,7 @@ class Docx:
 
     def unread(self) -> set[str]:
         """The kinds of block here that hold words which the API does not give with the document."""
-        return {_PICTURES[block["block_type"]] for block in self._blocks.values() if block["block_type"] in _PICTURES}
+        return {_UNREAD[block["block_type"]] for block in self._blocks.values() if block["block_type"] in _UNREAD}
 
     def _children(self, block: Json) -> list[Json]:
         return [self._blocks[child] for child in block.get("children") or () if child in self._blocks]
@@ -56,7 +56,8 @@ class Docx:
         items: list[str] = []
         number = 0
         for block in self._children(parent):
-            number = _number(block, number)
+            if block["block_type"] == _ORDERED:
+                number = _number(block, number, follows_item=bool(items))
             if block["block_type"] in _LIST_ITEMS:
                 items.append(self._item(block, number))
                 continue
@@ -139,9 +140,9 @@ def _elements(block: Json) -> list[Json]:
     return next((payload["elements"] for payload in payloads if payload.get("elements")), [])
 
 
-def _number(block: Json, previous: int) -> int:
-    """An ordered item's number: its own if it has one, else the next."""
-    if block["block_type"] != _ORDERED:
-        return 0
+def _number(block: Json, previous: int, follows_item: bool) -> int:
+    """An ordered item's number. Older documents do not say, and there each list starts at one."""
     sequence = str(block["ordered"].get("style", {}).get("sequence", ""))
-    return int(sequence) if sequence.isdecimal() else previous + 1
+    if sequence.isdecimal():
+        return int(sequence)
+    return previous + 1 if follows_item or sequence == "auto" else 1

@@ -156,7 +156,7 @@ def _terms(source: Source) -> dict[str, list[str]]:
 
 
 def _target(page: Page, owner: str) -> Target:
-    return Target(page.token, page.type, page.node, owner, page.shortcut)
+    return Target(page.token, page.type, page.node, owner, page.shortcut, folders="" if page.node else page.parent)
 
 
 def _url(source: Source, page: Page) -> str:

@@ -105,7 +105,7 @@ def _text(value: Any) -> str:
             return "✓"
         case float():
             return f"{value:.15g}"
-        case list() if all(isinstance(piece, dict) and "type" in piece and "name" not in piece for piece in value):
+        case list() if all(isinstance(piece, dict) and "type" in piece and "text" in piece for piece in value):
             return "".join(map(_text, value))
         case list():
             return ", ".join(filter(None, map(_text, value)))

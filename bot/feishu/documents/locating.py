@@ -10,10 +10,8 @@ from bot.feishu.documents.links import Link
 from bot.feishu.documents.metadata import describe
 from bot.feishu.documents.tree import get_node, wiki_page
 from bot.feishu.errors import FeishuError
-from bot.feishu.grants import Target
+from bot.feishu.grants import NOT_IN_A_WIKI, Target
 from core.errors import Refusal
-
-_NOT_IN_A_WIKI = 131005
 
 
 async def identify(feishu: Feishu, link: Link) -> tuple[str, dict[str, Any]]:
@@ -49,6 +47,6 @@ async def _page_holding(feishu: Feishu, link: Link) -> Json:
     try:
         return await get_node(feishu, link.token, link.kind)
     except FeishuError as error:
-        if error.code != _NOT_IN_A_WIKI:
+        if error.code != NOT_IN_A_WIKI:
             raise
         return {}

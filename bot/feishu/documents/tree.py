@@ -25,6 +25,7 @@ class Page:
     title: str
     node: str = ""
     parent: str = ""
+    """The wiki page above it; in Drive, the tokens of all the folders above it, joined by slashes."""
     shortcut: bool = False
 
 
@@ -35,6 +36,8 @@ class Branch:
     token: str
     title: str
     space: str = ""
+    above: str = ""
+    """The folders above a folder, each token followed by a slash."""
 
 
 @dataclass
@@ -103,10 +106,11 @@ async def _list_folder(feishu: Feishu, branch: Branch, found: Walk) -> list[Bran
     query = {"folder_token": branch.token, "page_size": _DRIVE_PAGE_SIZE, "order_by": "CreatedTime", "direction": "ASC"}
     files = [file async for file in feishu.pages("/drive/v1/files", query, "files", purpose="sync")]
     found.calls += max(1, math.ceil(len(files) / _DRIVE_PAGE_SIZE))
+    path = branch.above + branch.token
     for file in files:
         name = file.get("name", "")
         if target := file.get("shortcut_info") if file["type"] == "shortcut" else None:
             found.add(Page(target["target_token"], target["target_type"], name, shortcut=True))
         elif file["type"] != "folder":
-            found.add(Page(file["token"], file["type"], name))
-    return [Branch(file["token"], file.get("name", "")) for file in files if file["type"] == "folder"]
+            found.add(Page(file["token"], file["type"], name, parent=path))
+    return [Branch(file["token"], file.get("name", ""), above=f"{path}/") for file in files if file["type"] == "folder"]
