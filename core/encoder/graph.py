@@ -70,7 +70,7 @@ class _Bert:
         hidden = self._embed()
         for number in range(self._config["num_hidden_layers"]):
             hidden = self._layer(hidden, f"encoder.layer.{number}")
-        shape = [1, "tokens", self._config["hidden_size"]]
+        shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
         graph = helper.make_graph(
             [*self._nodes, helper.make_node("Identity", [hidden], ["last_hidden_state"])],
             "encoder",

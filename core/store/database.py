@@ -59,7 +59,7 @@ class Database:
         """Exclude all other threads, processes and replicas. Yields False if `seconds` passed first."""
         with ExitStack() as held:
             if self.is_postgres:
-                ours = _advisory_lock(held.enter_context(self.main.connect()), name, seconds)
+                ours = held.enter_context(_advisory_lock(self.main, name, seconds))
             else:
                 try:
                     file = FileLock(self.folder / f"{name}.lock", mode=0o600)
@@ -118,15 +118,19 @@ class Database:
             raise
 
 
-def _advisory_lock(connection: Connection, name: str, seconds: float | None) -> bool:
-    """Held until the connection's transaction ends."""
+@contextmanager
+def _advisory_lock(engine: Engine, name: str, seconds: float | None) -> Iterator[bool]:
+    """Held outside any transaction, since an open one would hold up vacuuming and index builds."""
     key = zlib.crc32(f"larkwise {name}".encode())
     deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-    while not connection.scalar(select(func.pg_try_advisory_xact_lock(key))):
-        if time.monotonic() >= deadline:
-            return False
-        time.sleep(_POLL_SECONDS)
-    return True
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        while not (ours := connection.scalar(select(func.pg_try_advisory_lock(key)))) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        try:
+            yield bool(ours)
+        finally:
+            if ours:
+                connection.execute(select(func.pg_advisory_unlock(key)))
 
 
 def _empty_log(connection: Connection) -> None:

@@ -1,17 +1,22 @@
 """How each kind of database is connected to."""
 
 import json
+import math
 import sqlite3
 import ssl
+import time
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from core.errors import LarkwiseError
 
 BUSY_SECONDS = 60
+_IDLE_SECONDS = 0.5
 
 
 def _to_json(value: Any) -> str:
@@ -58,14 +63,40 @@ def postgres_engine(text: str) -> Engine:
             connect_args=arguments,
             pool_size=10,
             max_overflow=15,
-            pool_pre_ping=True,
+            pool_use_lifo=True,
             **_OPTIONS,
         )
     except ImportError:
         raise LarkwiseError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
     # Many rows in one INSERT. Left to itself, pg8000 makes three round trips for each.
     engine.dialect.use_insertmanyvalues_wo_returning = True
+    event.listen(engine, "checkin", _note_use)
+    event.listen(engine, "checkout", _ping_if_idle)
+    event.listen(engine, "handle_error", _notice_lost_server)
     return engine
+
+
+def _note_use(_: Any, entry: ConnectionPoolEntry) -> None:
+    entry.info["used_at"] = time.monotonic()
+
+
+def _ping_if_idle(connection: Any, entry: ConnectionPoolEntry, _: Any) -> None:
+    """In place of `pool_pre_ping`, which with pg8000 leaves a transaction open and so defeats AUTOCOMMIT."""
+    if time.monotonic() - entry.info.pop("used_at", math.inf) > _IDLE_SECONDS:
+        try:
+            connection.execute_simple("SELECT 1")
+        except Exception as error:
+            raise InvalidatePoolError from error
+
+
+def _notice_lost_server(context: ExceptionContext) -> None:
+    """pg8000 lets some socket errors through as they are. Callers expect a DBAPIError, and the pool must be told."""
+    error = context.original_exception
+    fields = error.args[0] if error.args else None
+    if isinstance(error, OSError) or (isinstance(fields, dict) and fields.get("V") == "FATAL"):
+        context.is_disconnect = True
+    if isinstance(error, OSError):
+        raise OperationalError(None, None, error, connection_invalidated=True) from error
 
 
 def _tls(mode: str, authority: str | None) -> ssl.SSLContext | bool | None:

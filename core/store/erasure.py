@@ -1,14 +1,14 @@
 """Erased means erased: from the database, the indexes, and the free space and logs of their files."""
 
-from sqlalchemy import Connection, MetaData, delete, select, update
+from sqlalchemy import Connection, MetaData, delete, update
 
 from core.search import Searcher
+from core.sources.catalog import Catalog
 from core.store.database import Database
 from core.store.library import Library
 from core.store.state import State
 from core.store.tables import all_tables
 from core.store.tables.jobs import jobs
-from core.store.tables.sources import sources
 from core.vectors import Vectors
 
 
@@ -16,10 +16,11 @@ class Erasure:
     """Both methods block for about as long as it takes to copy the database."""
 
     def __init__(
-        self, database: Database, state: State, library: Library, searcher: Searcher, vectors: Vectors
+        self, database: Database, state: State, catalog: Catalog, library: Library, searcher: Searcher, vectors: Vectors
     ) -> None:
         self._database = database
         self._state = state
+        self._catalog = catalog
         self._library = library
         self._searcher = searcher
         self._vectors = vectors
@@ -30,9 +31,12 @@ class Erasure:
         What they saved in a group belongs to the group, and stays.
         """
         person = self._state.person(user_id)
-        with self._database.main.connect() as connection:
-            own = connection.scalars(select(sources.c.id).filter_by(kind="saved", locator=f"user:{user_id}")).all()
-        count = sum(map(self._library.remove_source, own))
+        count = 0
+        for source in self._catalog.all():
+            if source.personal and (source.locator == f"user:{user_id}" or source.suppliers == (user_id,)):
+                count += self._library.remove_source(source.id)
+            elif user_id in source.suppliers:
+                self._catalog.withdraw(source, user_id)
         schemas = all_tables()
         with self._database.main.begin() as connection:
             _delete_rows(connection, schemas["main"], person)

@@ -7,7 +7,7 @@ from functools import cached_property
 from types import EllipsisType
 from typing import Any
 
-from sqlalchemy import Executable, Row, bindparam, delete, func, select
+from sqlalchemy import BindParameter, Executable, Row, bindparam, delete, func, select
 
 from core.access import Audience, Reader
 from core.documents import Document, Section
@@ -20,7 +20,7 @@ from core.store.writing import Prepared, Writing, prepare, read_sections, storab
 __all__ = ["Change", "Chunk", "Library", "StoredDocument"]
 
 _CHUNKS_PER_TRANSACTION = 2000
-_IDS = bindparam("ids", expanding=True)
+_IDS: BindParameter[int] = bindparam("ids", expanding=True)
 _REVISION = select(clock.c.revision)
 _CITED = select(chunks, documents).join_from(chunks, documents).where(chunks.c.id.in_(_IDS))
 _DOCUMENTS = select(documents).where(documents.c.id.in_(_IDS))

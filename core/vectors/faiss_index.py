@@ -7,13 +7,14 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import faiss
+import faiss as faiss_module
 import numpy as np
 
 from core.store.database import Database
 from core.vectors.index import Floats, Ids, Mask, resized, with_ids
 from core.vectors.stored import StoredVectors
 
+faiss: Any = faiss_module  # its type stubs lack the selectors' and callbacks' Python forms
 log = logging.getLogger(__name__)
 
 EXACT_UP_TO = 8192
@@ -145,9 +146,12 @@ class FaissIndex:
 
     def _agrees_with_store(self, rows: _Rows) -> bool:
         """Not so if someone put an older copy of the database in place, which gives out the same ids again."""
-        newest, matrix = self._stored.read(self._encoder, self._dimension, np.flatnonzero(rows.row_of >= 0)[-32:])
-        same = np.array_equal(rows.exact.reconstruct_batch(rows.row_of[newest]), matrix)
-        return same and len(rows.row_of) <= self._stored.last_chunk() + 1
+        newest = np.flatnonzero(rows.row_of >= 0)[-32:]
+        found, matrix = self._stored.read(self._encoder, self._dimension, newest)
+        same = np.array_equal(rows.exact.reconstruct_batch(rows.row_of[found]), matrix)
+        return (
+            same and not self._stored.texts(self._encoder, newest) and len(rows.row_of) <= self._stored.last_chunk() + 1
+        )
 
     def _load(self) -> _Rows | None:
         """The file is a ZIP archive for the sake of its checksums: Faiss would read damaged bytes as vectors."""

@@ -56,7 +56,7 @@ class PgvectorIndex:
         with self._database.lock("hnsw", seconds=0) as ours, self._database.main.connect() as connection:
             if ours:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
-                valid = dict(connection.execute(text(_INDEXES)).all())
+                valid = {row.relname: row.indisvalid for row in connection.execute(text(_INDEXES))}
                 if not valid.get(self._name):
                     # What is there is an earlier encoder's, or a build that was cut short.
                     for name in valid:

@@ -35,8 +35,9 @@ def is_current(engine: Engine, schema: str) -> bool:
 def upgrade(engine: Engine, schema: str) -> None:
     """In one transaction. A new store is made straight from the tables' definitions."""
     with changing(engine) as connection:
-        if _revision(connection, schema):
-            run_revisions(connection, schema, "head")
+        if revision := _revision(connection, schema):
+            if revision != revisions()[-1]:  # another process may have been first
+                run_revisions(connection, schema, "head")
         else:
             all_tables()[schema].create_all(connection)
             for latest in revisions()[-1:]:

@@ -1,0 +1,164 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import onnxruntime
+import pytest
+from tokenizers import Tokenizer
+
+from core.encoder import CHINESE, MULTILINGUAL, Encoders, cached_choice, graph
+from core.encoder.models import open_model
+from tests.databases import sqlite_only
+from tests.encoders import tiny_bert, tiny_model
+from tests.store.hub import Hub
+
+TEXTS = [
+    "Annual leave is five days.",
+    "How can I get my travel costs back?",
+    "Set `max_retry` to 3, then restart. " * 9,
+]
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return tiny_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with Hub() as hub:
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(
+            huggingface_hub.constants,
+            "HUGGINGFACE_CO_URL_TEMPLATE",
+            hub.url + "/{repo_id}/resolve/{revision}/{filename}",
+        )
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        yield hub
+
+
+def test_the_graph_agrees_with_an_independent_export(tmp_path):
+    try:
+        download = huggingface_hub.snapshot_download
+        weights = Path(
+            download("sentence-transformers/all-MiniLM-L6-v2", allow_patterns=["*.json", "model.safetensors"])
+        )
+        export = Path(download("Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", "onnx/model.onnx"]))
+    except OSError:
+        pytest.skip("needs the model hub")
+    expected = open_model(str(export), tmp_path).passages(TEXTS)
+    graph.build(weights / "model.safetensors", json.loads((weights / "config.json").read_text()), tmp_path / "f32.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "f32.onnx")
+    tokenizer = Tokenizer.from_file(weights / "tokenizer.json").compile()
+    for text, vector in zip(TEXTS, expected, strict=True):
+        ours = session.run(None, {"input_ids": [tokenizer.encode(text, padding=None, truncation=None).ids]})[0][0].mean(
+            0
+        )
+        assert ours @ vector / np.linalg.norm(ours) > 0.9999
+    assert (open_model(str(weights), tmp_path).passages(TEXTS) * expected).sum(1).min() > 0.995
+
+
+def test_a_vector_is_the_same_in_any_batch(bert, tmp_path):
+    encoder = open_model(str(bert), tmp_path)
+    together = encoder.passages(TEXTS)
+    assert np.array_equal(together, np.concatenate([encoder.passages([text]) for text in TEXTS]))
+    assert np.array_equal(together[1], encoder.query(TEXTS[1]))
+    assert encoder.passages([]).shape == (0, 32)
+
+
+def test_any_text_gives_a_unit_vector_and_the_end_of_a_long_one_counts(bert, tmp_path):
+    vectors = open_model(str(bert), tmp_path).queries(["", "\ud83d\0", "字" * 10**6 + "甲", "字" * 10**6 + "乙"])
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
+    assert not np.array_equal(vectors[2], vectors[3])
+
+
+def test_pooling_and_the_query_instruction_follow_the_model(bert, tmp_path):
+    first = open_model(str(tiny_bert(tmp_path / "bge-small-zh-v1.5", pooling="cls")), tmp_path / "cache")
+    assert first.query("年假") @ first.passages(["为这个句子生成表示以用于检索相关文章：年假"])[0] == pytest.approx(1)
+    assert first.passages(["年假"])[0] @ open_model(str(bert), tmp_path / "cache").passages(["年假"])[0] < 0.99
+
+
+def test_asking_after_the_encoder_loads_nothing(start, hub):
+    encoders = start(encoder="").get(Encoders)
+    assert "models pull" in encoders.status()
+    assert (encoders.current, hub.requests) == (None, [])
+    off = start(encoder="none").get(Encoders)
+    assert (off.load(), off.status().split()[0]) == (None, "none")
+
+
+@pytest.mark.parametrize("refusal", [403, 404])
+def test_a_refusal_brings_the_second_choice_and_the_store_keeps_it(start, hub, bert, refusal):
+    hub.models = {CHINESE: refusal, MULTILINGUAL: bert}
+    assert start(encoder="").get(Encoders).load().name == MULTILINGUAL
+    hub.models[CHINESE], hub.requests = bert, []
+    later = start(encoder="").get(Encoders)
+    assert f"refused {CHINESE}" in later.status()
+    assert (later.load().name, hub.requests) == (MULTILINGUAL, [])
+
+
+def test_a_hub_that_is_down_brings_no_second_choice(start, hub, bert):
+    hub.models = {CHINESE: 503, MULTILINGUAL: bert}
+    encoders = start(encoder="").get(Encoders)
+    assert encoders.load() is None
+    assert "HTTP 503" in encoders.status()
+    hub.models[CHINESE] = bert
+    assert encoders.load().name == CHINESE
+    assert encoders.status() == f"{CHINESE}, 32 dimensions"
+
+
+def test_a_converted_model_is_made_again_if_damaged_and_works_when_copied(hub, bert, settings, tmp_path):
+    hub.models = {CHINESE: bert}
+    unset = settings.model_copy(update={"encoder": ""})
+    assert cached_choice(unset) == ""
+    first = open_model(CHINESE, settings.models_dir)
+    assert cached_choice(unset) == CHINESE
+    copy = open_model(str(shutil.copytree(first.folder, tmp_path / "carried")), tmp_path / "empty")
+    (first.folder / "weights.bin").unlink()
+    again = open_model(CHINESE, settings.models_dir)
+    assert copy.identity == again.identity == first.identity
+    assert np.array_equal(copy.query("年假"), again.query("年假"))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda folder: tiny_model(folder, vocabulary=500), "only 500 entries"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "no tokenizer.json"),
+        (lambda folder: (folder / "model.onnx").write_text("version https://git-lfs"), "Cannot use the encoder"),
+        (lambda folder: (folder / "model.onnx").unlink(), "nor an ONNX file"),
+        (shutil.rmtree, "neither a folder nor a hub name"),
+    ],
+)
+def test_a_broken_folder_gives_no_encoder_and_says_why(start, tmp_path, spoil, cause):
+    spoil(tiny_model(tmp_path / "model", 8))
+    encoders = start(encoder=str(tmp_path / "model")).get(Encoders)
+    assert encoders.load() is None
+    assert cause in encoders.status()
+
+
+@sqlite_only
+def test_pull_works_through_a_mirror_and_a_proxy_and_then_offline(bert, tmp_path):
+    inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+
+    def pull(**variables):
+        folders = {name: str(tmp_path / name) for name in ("LARKWISE_DATA_DIR", "LARKWISE_MODELS_DIR", "HF_HUB_CACHE")}
+        command = [sys.executable, "-m", "bot", "models", "pull"]
+        return subprocess.run(
+            command, env=inherited | folders | variables, cwd=tmp_path, capture_output=True, text=True
+        )
+
+    with Hub() as mirror, Hub() as proxy:
+        offline = {"HF_ENDPOINT": mirror.url, "HF_HUB_OFFLINE": "1"}
+        failed = pull(**offline)
+        assert (failed.returncode, "HF_ENDPOINT" in failed.stderr, "Traceback" in failed.stderr) == (1, True, False)
+        proxy.models = {CHINESE: bert}
+        assert CHINESE in pull(HF_ENDPOINT=mirror.url, HTTP_PROXY=proxy.url, HF_HUB_OFFLINE="0").stdout
+        assert proxy.requests[0].startswith(mirror.url)
+        assert "Ready in" in pull(**offline).stdout
+        assert mirror.requests == []
