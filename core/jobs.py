@@ -22,6 +22,10 @@ LEASE_SECONDS = 15.0
 KEEP_SECONDS = 8 * 86400
 """How long a key is remembered: past Feishu's last redelivery, and past the life of a button."""
 
+_BURST_SIZE = 20
+_BURST_SECONDS = 0.05
+_BURST_PATIENCE = 2.0
+
 # Written as a literal, since a bound value would keep the partial indexes from being used.
 _OPEN: ColumnElement[str] = literal_column("'open'")
 _earlier = jobs.alias("earlier")
@@ -79,6 +83,7 @@ class Jobs:
         self._writer = ThreadPoolExecutor(1, "jobs")
         self._waiting: list[tuple[Job | Callable[[Connection], Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
+        self._burst_until = 0.0
         self.changed: defaultdict[Queue, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def add(self, job: Job) -> bool:
@@ -88,6 +93,11 @@ class Jobs:
         return is_new
 
     async def claim(self, queue: Queue, most: int) -> list[Job]:
+        """During a burst of new jobs this first waits a little: storing them has a deadline, doing them has none."""
+        patience = time.monotonic() + _BURST_PATIENCE
+        while time.monotonic() < min(self._burst_until, patience):
+            await asyncio.sleep(_BURST_SECONDS)
+
         def claim(connection: Connection) -> list[Job]:
             now = time.time()
             rows = connection.execute(_CLAIM, {"name": queue, "now": now, "most": most, "until": now + LEASE_SECONDS})
@@ -181,6 +191,8 @@ class Jobs:
     async def _flush(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting, []
+            if sum(isinstance(write, Job) for write, _ in batch) >= _BURST_SIZE:
+                self._burst_until = time.monotonic() + _BURST_SECONDS
             commit = asyncio.wrap_future(self._writer.submit(self._commit, [write for write, _ in batch]))
             await asyncio.wait([commit])
             error = commit.exception()

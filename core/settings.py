@@ -25,10 +25,10 @@ class FeishuSettings(BaseModel):
     app_secret: SecretStr = SecretStr("")
     verification_token: SecretStr = SecretStr("")
     encrypt_key: SecretStr = SecretStr("")
-    domain: str = Field("feishu", pattern=r"^(feishu|lark|https?://.+)$")
+    domain: str = Field(default="feishu", pattern=r"^(feishu|lark|https?://.+)$")
     transport: Literal["webhook", "websocket"] = "webhook"
-    monthly_calls: int = Field(10_000, ge=0)
-    rate_scale: float = Field(1, gt=0)
+    monthly_calls: int = Field(default=10_000, ge=0)
+    rate_scale: float = Field(default=1, gt=0)
 
     @property
     def base_url(self) -> str:
@@ -39,38 +39,38 @@ class LlmSettings(BaseModel):
     base_url: str = ""
     api_key: SecretStr = SecretStr("")
     model: str = ""
-    timeout_seconds: float = Field(60, gt=0)
-    context_chars: int = Field(12_000, ge=1000)
+    timeout_seconds: float = Field(default=60, gt=0)
+    context_chars: int = Field(default=12_000, ge=1000)
 
 
 class SearchSettings(BaseModel):
     ranking: Literal["learned", "weighted", "rrf"] = "learned"
-    trial_share: float = Field(0, ge=0, le=1)
+    trial_share: float = Field(default=0, ge=0, le=1)
 
 
 class SyncSettings(BaseModel):
-    interval_minutes: float = Field(360, gt=0)
-    grant_minutes: float = Field(30, ge=0)
+    interval_minutes: float = Field(default=360, gt=0)
+    grant_minutes: float = Field(default=30, ge=0)
 
 
 class LimitSettings(BaseModel):
-    message_chars: int = Field(100_000, gt=0)
-    messages_per_minute: int = Field(60, gt=0)
+    message_chars: int = Field(default=100_000, gt=0)
+    messages_per_minute: int = Field(default=60, gt=0)
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_nested_delimiter="__", env_file=".env", extra="ignore")
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_nested_delimiter="__", env_file=".env", env_file_encoding="utf-8-sig", extra="ignore")
 
     data_dir: Path = platformdirs.user_data_path("larkwise")
     models_dir: Path = platformdirs.user_cache_path("larkwise") / "models"
     host: str = "127.0.0.1"
-    port: int = Field(8080, ge=0, le=65535)
+    port: int = Field(default=8080, ge=0, le=65535)
     admins: Annotated[tuple[str, ...], NoDecode] = ()
     admin_token: SecretStr = SecretStr("")
     encoder: str = ""
     database_url: SecretStr = SecretStr("")
     timezone: ZoneInfo = ZoneInfo("Asia/Shanghai")
-    question_days: float = Field(7, gt=0)
+    question_days: float = Field(default=7, gt=0)
     crisis_lines: str = ""
     arxiv_url: str = "https://arxiv.org"
     feishu: FeishuSettings = FeishuSettings()
@@ -138,7 +138,7 @@ def load_settings() -> Settings:
     _refuse_unknown(list(_dotted(table)), known)
     _refuse_unknown([name for name in variables if name.startswith(PREFIX)], [variable(name) for name in known])
     try:
-        return Settings(_env_file_encoding="utf-8-sig", **table)
+        return Settings(**table)
     except ValidationError as error:
         fault = error.errors()[0]
         raise LarkwiseError(f"Bad value for {variable('.'.join(map(str, fault['loc'])))}: {fault['msg']}") from None

@@ -68,7 +68,8 @@ class LongConnection:
         try:
             socket = await self._feishu.session.ws_connect(url, timeout=aiohttp.ClientWSTimeout(ws_close=1))
         except aiohttp.WSServerHandshakeError as error:
-            raise FeishuError(error.status, (error.headers or {}).get("handshake-msg", "refused")) from None
+            reason = error.headers.get("handshake-msg") if error.headers else None
+            raise FeishuError(error.status, reason or "refused") from None
         async with socket, asyncio.TaskGroup() as tasks:
             self.connected = True
             pinging = tasks.create_task(self._ping(socket, int(url.query.get("service_id", 0))))

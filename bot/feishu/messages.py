@@ -13,6 +13,7 @@ from bot.feishu import content
 from bot.feishu.client import MAX_DOWNLOAD_MB, Feishu, Json
 from bot.feishu.errors import STILL_SENDING, FeishuError
 from core.errors import Refusal
+from core.settings import Settings
 from handlers import Attachment, Message, Quote
 
 RECALLED = {230011, 230110}
@@ -46,7 +47,8 @@ def uuid_of(*parts: object) -> str:
 
 
 class Messages:
-    def __init__(self, feishu: Feishu) -> None:
+    def __init__(self, settings: Settings, feishu: Feishu) -> None:
+        self._app_id = settings.feishu.app_id
         self._feishu = feishu
 
     async def send(self, address: Address, kind: str, body: Json, uuid: str) -> str:
@@ -113,7 +115,8 @@ class Messages:
         if not parts:
             return None
         attachments = tuple(attachment for part in parts for attachment in part.attachments)
-        return Quote("\n".join(part.text for part in parts if part.text), attachments)
+        from_bot = any((item.get("sender") or {}).get("id") == self._app_id for item in items)
+        return Quote("\n".join(part.text for part in parts if part.text), attachments, from_bot)
 
 
 def content_of(item: Json) -> content.Content:
