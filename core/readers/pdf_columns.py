@@ -4,6 +4,7 @@ Beside a table or figure it can run lines of both columns into one block, or tak
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 
 from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage, TextItem
@@ -50,6 +51,13 @@ def _paragraphs(indices: list[int], items: list[TextItem]) -> Iterator[LayoutBlo
     yield _paragraph(run, items)
 
 
+def _without(table: LayoutBlock, strays: list[int], items: list[TextItem]) -> LayoutBlock:
+    """A table without the rows that it took from the other column."""
+    rows = [row for row in table.rows or () if any(set(cell.text_item_indices).difference(strays) for cell in row)]
+    own = [at for at in table.text_item_indices if at not in strays]
+    return replace(table, rows=rows, bbox=_paragraph([own], items).bbox)
+
+
 class _Gutter:
     def __init__(self, items: list[TextItem]) -> None:
         self._items = items
@@ -84,6 +92,8 @@ def blocks_in_order(page: ParsedPage) -> list[LayoutBlock]:
         indices = block.text_item_indices
         if gutter.divides(block) and (block.kind != "table" or any(map(gutter.fills_a_column, indices))):
             mended += [paragraph for side in gutter.sides(indices) for paragraph in _paragraphs(side, page.text_items)]
+        elif gutter.divides(block) and 10 * len(strays := min(gutter.sides(indices), key=len)) < len(indices):
+            mended += [_without(block, strays, page.text_items), *_paragraphs(strays, page.text_items)]
         else:
             mended.append(block)
     return in_columns(sorted(mended, key=lambda block: box(block).top), box)

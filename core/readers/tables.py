@@ -135,7 +135,7 @@ class _Grid:
         shown = False
         while at < len(self._rows):
             row, below = self._rows[at], self._row(at + 1)
-            titles_a_table = _filled(row) == 1 and (below == header or _is_new_header(below, last, self._row(at + 2)))
+            titles_a_table = _filled(row) == 1 and (below == header or self._heads(at + 1, last))
             is_title = bool(below) and (titles_a_table or self._is_banner(row))
             follows_break = at in self._after_gap or (shown and not body)
             if is_title or row == header or (follows_break and _is_new_header(row, last, below)):
@@ -158,7 +158,7 @@ class _Grid:
             yield _table(header, body)
 
     def _heads(self, at: int, above: Row) -> bool:
-        return _is_new_header(self._row(at), above, self._row(at + 1))
+        return not self._is_banner(self._row(at)) and _is_new_header(self._row(at), above, self._row(at + 1))
 
 
 def _title(text: str, level: int) -> Part:

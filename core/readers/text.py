@@ -14,8 +14,8 @@ from core.errors import Refusal
 from core.readers.outline import Heading, Part, document
 from core.readers.tables import grid_parts
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\u00ad]")
-_LINE_END = re.compile(r"\r\r?\n?|[\x0b\x0c\x85\u2028\u2029]")
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\u00ad]")
+_LINE_END = re.compile(r"\r\r\n|\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _CHAPTER = re.compile(
     r"^[ \t\u3000]*(第[一二三四五六七八九十百零〇\d]{1,6}([编章节])(?:[ \u3000][^\n，。；]{1,40})?)$", re.MULTILINE
 )

@@ -22,7 +22,8 @@ _LIST = (
 _MINE = r"[存记收留]|同步|笔记|备忘|资料|我[加传发]|\b(?:saved?|notes?|kept|keep|stored?|synced|remember|bookmarks?|added)\b"
 _FILLER = (
     "请|麻烦|帮忙|[帮替给]我|顺手|顺便|把|将|你|我的?|[这那此][一]?[个条段份篇页张些]?|上面|下面|以下|刚才|刚刚|刚发|文件|附件"
-    "|文档|页面|网页|链接|文章|图片|内容|消息|回答|笔记|知识库?|资料库?|东西|备查|一[下哈笔条份]|起来|下来|进去"
+    "|文档|页面|网页|链接|文章|图片|内容|消息|回答|笔记|知识库?|资料库?|东西|备查"
+    "|一[下哈笔条份]|起来|下来|进去"
     "|[一个下起来进入到着为成上好里的了吧啊呀哦喔哈也先都]"
     r"|\b(?:please|plz|pls|can|could|you|this|that|it|these|the|a|my|me|for|to|in|down|above|file|attachment|link|page"
     r"|pdf|doc|article|message|answer|notes?|kb|knowledge base|later|as|of|about|i)\b"
@@ -66,7 +67,7 @@ def _rest(text: str, cues: str) -> str:
 def _is_request(text: str) -> bool:
     """Whether the words ask to save and say nothing else."""
     plain = normalise(text)
-    return bool(re.search(_SAVE, plain)) and len(_rest(text, _SAVE)) <= 2 and not re.search(f"{_FORGET}|{_LIST}", plain)
+    return bool(re.search(_SAVE, plain)) and len(_rest(text, _SAVE)) <= 2 and not re.search(f"{_FORGET}|{_LIST}|怎|如何|多久|哪", plain)
 
 
 def read(text: str) -> Request:
