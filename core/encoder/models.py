@@ -4,6 +4,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -82,11 +83,15 @@ def _open_converted(name: str, target: Path) -> Encoder | None:
 
 def _download(name: str) -> Path:
     """The hub's client reads HF_ENDPOINT, HF_HUB_OFFLINE and the proxy variables itself."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
     try:
-        source = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, "model.safetensors"]))
+        source = Path(snapshot_download(name, allow_patterns=_SMALL_FILES))
+        # The weights come in this thread: the process could not exit while one of snapshot_download's was busy.
+        with suppress(EntryNotFoundError):
+            hf_hub_download(name, "model.safetensors", revision=source.name)
+        snapshot_download(name, allow_patterns="model.safetensors")
         if not folder.is_convertible(source):
             snapshot_download(name, allow_patterns=["model.onnx*", "onnx/model.onnx*"])
     except Exception as error:

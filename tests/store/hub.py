@@ -31,7 +31,8 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(folder, int):
             return self.answer(folder, b"")
         if rest[:1] == ["resolve"]:
-            return self.answer(200, folder.joinpath(*rest[2:]).read_bytes())
+            path = folder.joinpath(*rest[2:])
+            return self.answer(200, path.read_bytes()) if path.exists() else self.answer(404, b"")
         files = [
             {"type": "file", "path": path.relative_to(folder).as_posix(), "size": path.stat().st_size, "oid": COMMIT}
             for path in folder.rglob("*.*")
