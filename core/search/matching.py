@@ -7,10 +7,11 @@ import numpy as np
 from core.search.arrays import Floats, Ints
 from core.search.candidates import Candidates, saturated
 from core.search.model import Model
-from core.search.passages import CHUNK_MARK, MARKS, PASSAGE_MARK
-from core.search.query import FAMILIES, PAIRS, RARE, SYNONYM_CREDIT, UNITS, WORDS, Query
+from core.search.passages import CHUNK_MARK, ECHO, MARKS, PASSAGE_MARK
+from core.search.query import FAMILIES, PAIRS, RARE, SYNONYM_CREDIT, UNIT_WEIGHT, UNITS, WORDS, Query
 
 _TINY = np.float32(1e-6)
+_ECHO_CREDIT = np.float32(0.2)
 
 
 class Lexical(NamedTuple):
@@ -18,7 +19,7 @@ class Lexical(NamedTuple):
     """One value for each passage."""
     chunk_scores: Floats
     sentence_scores: Floats
-    """The share of the question that each sentence holds, mostly of what its passage's names lack."""
+    """The share of the question that each sentence holds, beyond what its passage's names do."""
     chunk_starts: Ints
     """Each chunk's first sentence."""
     codes: Floats
@@ -50,58 +51,67 @@ def _occurrences(query: Query, keys: Ints) -> tuple[Ints, Ints, Floats]:
     return places, np.concatenate(all_columns), credits
 
 
-def match(query: Query, candidates: Candidates, mean_length: float, model: Model) -> Lexical:
-    """A segment is a name or a sentence."""
-    starts = np.flatnonzero(candidates.keys < len(MARKS))
-    marks = candidates.keys[starts]
-    passage_of = np.cumsum(marks == PASSAGE_MARK) - 1
-    chunk_of = np.cumsum(marks == CHUNK_MARK) - 1
-    passage_starts = np.flatnonzero(marks == PASSAGE_MARK)
-    is_name = marks < CHUNK_MARK
-    sizes = np.diff(starts, append=len(candidates.keys))
-    count, width = len(passage_starts), len(query.weights)
+class _Segments:
+    """The names and sentences in the candidates' stream."""
 
+    def __init__(self, keys: Ints) -> None:
+        starts = np.flatnonzero(keys < len(MARKS))
+        marks = keys[starts]
+        self.count = len(starts)
+        self.sizes = np.append(starts[1:], len(keys)) - starts
+        self.is_name = marks < CHUNK_MARK
+        self.credit = np.where(keys.take(starts + 1, mode="clip") == ECHO, _ECHO_CREDIT, np.float32(1))
+        self.passage, self.chunk = (np.cumsum(marks == mark) - 1 for mark in (PASSAGE_MARK, CHUNK_MARK))
+        self.passage_starts, self.chunk_starts = (np.flatnonzero(marks == mark) for mark in (PASSAGE_MARK, CHUNK_MARK))
+        self.by_place = np.arange(self.count, dtype=np.int32).repeat(self.sizes)
+
+
+def match(query: Query, candidates: Candidates, mean_length: float, model: Model) -> Lexical:
+    segments = _Segments(candidates.keys)
     places, columns, credits = _occurrences(query, candidates.keys)
-    segments = np.arange(len(starts), dtype=np.int32).repeat(sizes).take(places)
-    in_name, passages = is_name[segments], passage_of[segments]
-    counts = np.bincount((passages + count * in_name) * width + columns, credits, 2 * count * width)
+    segment = segments.by_place.take(places).astype(np.intp)
+    credits *= segments.credit[segment]
+    in_name, passage = segments.is_name[segment], segments.passage[segment]
+    count, width, chunks = len(candidates.lengths), len(query.weights), len(segments.chunk_starts)
+
+    cell = passage * width + columns
+    counts = np.bincount(cell + in_name * (count * width), credits, 2 * count * width)
     body, names = counts.astype(np.float32).reshape(2, count, width)
+    named, present = np.minimum(names, 1), np.minimum(body + names, 1)
+    beyond_names = credits * (1 - named.take(cell))
     totals = query.weights.sum(0)
     shares = query.weights / (totals + _TINY)
     if not totals[PAIRS]:
         shares[:, PAIRS] = shares[:, UNITS]
-    named, present = np.minimum(names, 1), np.minimum(body + names, 1)
-    name_cover = named @ shares
 
-    def cover(groups: Ints, size: int, worth: Floats) -> Floats:
-        held = np.zeros((size, width), np.float32)
-        held[groups[::-1], columns[::-1]] = worth[::-1]
-        return held @ shares
+    def cover(group: Ints, groups: int, worth: Floats) -> Floats:
+        """The share of the question in each group. Written in reverse, so a word overwrites its synonym."""
+        held = np.zeros(groups * width, np.float32)
+        held[(group * width + columns)[::-1]] = worth[::-1]
+        return held.reshape(groups, width) @ shares
 
-    beyond_names = credits * (1 - named[passages, columns])
-    sentence_cover = cover(segments, len(starts), beyond_names)
-    chunk_count = int(candidates.chunk_counts.sum())
-    chunk_cover = cover(np.where(in_name, chunk_count, chunk_of[segments]), chunk_count + 1, beyond_names)[:-1]
-    first_chunks = candidates.chunk_offsets
-    bm25 = saturated(body, names, (candidates.lengths / mean_length).astype(np.float32)[:, None], model)
+    by_name, by_sentence = named @ shares, cover(segment, segments.count, beyond_names)
+    by_chunk = cover(np.where(in_name, chunks, segments.chunk[segment]), chunks + 1, beyond_names)[:-1]
     tables = {
-        "bm25": bm25 @ shares,
+        "bm25": saturated(body, names, (candidates.lengths / mean_length).astype(np.float32)[:, None], model) @ shares,
         "cover": present @ shares,
-        "chunk": name_cover + np.maximum.reduceat(chunk_cover, first_chunks),
-        "sentence": name_cover + np.maximum.reduceat(sentence_cover, passage_starts),
-        "name": name_cover,
+        "chunk": by_name + np.maximum.reduceat(by_chunk, candidates.chunk_offsets),
+        "sentence": by_name + np.maximum.reduceat(by_sentence, segments.passage_starts),
     }
     features = {f"{kind}_{name}": table[:, at] for kind, table in tables.items() for at, name in enumerate(FAMILIES)}
     # What few candidates hold tells them apart, whatever its frequency in the library.
     telling = shares.sum(1) * np.log((count + 1) / (present.sum(0) + 0.5))
-    features["telling"] = present @ telling / (telling.sum() + _TINY)
-    matched = np.bincount(segments, credits * (columns < len(query.keys)), len(starts)) / np.maximum(sizes - 1, 1)
-    features["name_matched"] = np.minimum(np.maximum.reduceat(matched * is_name, passage_starts), 1)
-    features["length"] = np.log((candidates.lengths + 10) / (mean_length + 10)).clip(-2, 2) / 2
-    features["keyword"] = tables["bm25"][:, WORDS] * totals[WORDS] + 0.25 * tables["bm25"][:, UNITS] * totals[UNITS]
-    features["evidence"] = np.log1p(tables["cover"][:, RARE] * totals[RARE]) / 3
-    features["lacking"] = ((1 - present) * query.weights[:, RARE]).max(1) / 8
-    features["opening"] = (name_cover + sentence_cover[np.flatnonzero(marks == CHUNK_MARK)[first_chunks]]).mean(1)
-    sentence_scores = (sentence_cover + 0.2 * cover(segments, len(starts), credits)).mean(1)
-    chunk_starts = np.flatnonzero(marks == CHUNK_MARK)
-    return Lexical(features, chunk_cover.mean(1), sentence_scores, chunk_starts, present[:, list(query.codes.values())])
+    matched = np.bincount(segment, credits * (in_name & (columns < len(query.keys))), segments.count)
+    name_matched = np.maximum.reduceat(matched / np.maximum(segments.sizes - 1, 1), segments.passage_starts)
+    features |= {
+        "keyword": tables["bm25"][:, WORDS] * totals[WORDS] + tables["bm25"][:, UNITS] * (UNIT_WEIGHT * totals[UNITS]),
+        "telling": present @ telling / (telling.sum() + _TINY),
+        "name_words": by_name[:, WORDS],
+        "name_fit": np.minimum(name_matched, 1) * by_name[:, UNITS],
+        "length": np.log((candidates.lengths + 10) / (mean_length + 10)) / 2,
+        "evidence": np.log1p(tables["cover"][:, RARE] * totals[RARE]) / 3,
+        "lacking": ((1 - present) * query.weights[:, RARE]).max(1) / 8,
+    }
+    evenly = np.full(len(FAMILIES), 1 / len(FAMILIES), np.float32)
+    codes = present[:, list(query.codes.values())]
+    return Lexical(features, by_chunk @ evenly, by_sentence @ evenly, segments.chunk_starts, codes)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.encoder import Encoder
-from core.search.arrays import Floats, Ints, largest, ranges
+from core.search.arrays import Floats, Ints, Mask, ranges
 from core.search.candidates import Candidates
 from core.search.snapshot import Snapshot
 from core.store.state import State
@@ -25,14 +25,11 @@ class Background(NamedTuple):
     unrelated: Floats
     sample: Floats
     """The unrelated sentences, then chunks spread over the library."""
-    centre: Floats
 
 
 class Semantic(NamedTuple):
     features: dict[str, Floats]
     chunk_scores: Floats
-    passages: Floats
-    """A unit vector for each passage, measured from the library's centre."""
 
 
 class Backgrounds:
@@ -49,7 +46,7 @@ class Backgrounds:
         vectors = self._vectors.vectors(ids[:: len(ids) // _SAMPLE + 1]).reshape(-1, encoder.dimension)
         embedded = vectors.any(1)
         sample = np.concatenate([unrelated, vectors[embedded]])
-        background = Background(unrelated, sample, sample.mean(0))
+        background = Background(unrelated, sample)
         if embedded.all():
             self._last = encoder.identity, snapshot, background
         return background
@@ -74,8 +71,7 @@ def compare(
     """None if most candidates are not embedded yet. The few that are not count as near as their keywords suggest."""
     counts = candidates.chunk_counts
     firsts = candidates.chunk_offsets
-    chunks = vectors.vectors(ranges(candidates.first_chunks, counts))
-    cosines = chunks @ vector
+    cosines: Floats = vectors.cosines(vector, ranges(candidates.first_chunks, counts))
     missing = np.logical_or.reduceat(cosines == 0, firsts)
     if 2 * missing.sum() >= len(counts):
         return None
@@ -85,36 +81,17 @@ def compare(
     mean, spread = reference.mean(), reference.std() + _TINY
     floor = reference[: len(background.unrelated)].mean()
     best = np.maximum.reduceat(cosines, firsts)
-    membership = np.zeros((len(counts), len(cosines)), np.float32)
-    membership[np.arange(len(counts)).repeat(counts), np.arange(len(cosines))] = (1 / counts).repeat(counts)
-    passages = _unit(membership @ chunks - background.centre)
-    centred = passages @ _unit(vector - background.centre)
+    standard = (cosines - mean) / spread / 4
     features = {
         "cosine": best,
-        "meaning": (best - mean) / spread / 4,
-        "mean_meaning": (membership @ cosines - mean) / spread / 4,
+        "meaning": np.maximum.reduceat(standard, firsts),
+        "mean_meaning": np.add.reduceat(standard, firsts) / counts,
         "closeness": (best - floor) / (1 - floor + _TINY),
-        "centred": np.where(missing, np.median(centred), centred),
     }
-    return Semantic(features, (cosines - mean) / spread / 4, passages)
+    return Semantic(features, standard)
 
 
-def agreement(passages: Floats, scores: Floats) -> Floats:
-    """How like the other leading candidates each one is: passages that answer one question resemble each other."""
-    leaders: Ints = largest(scores, 5)
-    weights = np.exp(3 * (scores[leaders] - scores[leaders[0]]))
-    likeness = passages @ passages[leaders].T
-    likeness[leaders, np.arange(len(leaders))] = 0
-    others = np.full(len(scores), weights.sum())
-    others[leaders] -= weights
-    return np.asarray(likeness @ weights / (others + _TINY))
-
-
-def _imputed(cosines: Floats, firsts: Ints, counts: Ints, missing: np.ndarray, keyword: Floats) -> Floats:
+def _imputed(cosines: Floats, firsts: Ints, counts: Ints, missing: Mask, keyword: Floats) -> Floats:
     known = np.maximum.reduceat(cosines, firsts)[~missing]
     guesses = np.quantile(known, keyword.argsort().argsort() / max(len(keyword) - 1, 1))
     return np.where(cosines == 0, guesses.repeat(counts), cosines)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + _TINY)[..., None])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
@@ -15,34 +15,25 @@ Ranking = Literal["learned", "weighted", "rrf"]
 
 
 @dataclass(frozen=True)
-class Network:
-    """A linear term plus one hidden layer, over named features."""
+class Linear:
+    """A weighted sum of named features."""
 
-    features: list[str]
-    linear: list[float]
+    weights: dict[str, float]
     bias: float = 0.0
-    hidden: list[list[float]] = field(default_factory=list)
-    """For each hidden unit: a weight for each feature, its bias, and its weight in the score."""
 
     def scores(self, features: Mapping[str, Any]) -> Floats:
-        inputs = np.array([features[name] for name in self.features], np.float32).T
-        linear, hidden = self._arrays
-        return np.asarray(inputs @ linear + np.tanh(inputs @ hidden[:-2] + hidden[-2]) @ hidden[-1] + self.bias)
-
-    @cached_property
-    def _arrays(self) -> tuple[Floats, Floats]:
-        hidden = np.array(self.hidden, np.float32).reshape(-1, len(self.features) + 2)
-        return np.array(self.linear, np.float32), hidden.T.copy()
+        inputs = np.array([features[name] for name in self.weights], np.float32)
+        return np.array(list(self.weights.values()), np.float32) @ inputs + np.float32(self.bias)
 
 
 @dataclass(frozen=True)
 class Model:
-    """Change one with `dataclasses.replace`. Each network has a twin for when there are no vectors."""
+    """Change one with `dataclasses.replace`. Each sum has a twin for when there are no vectors."""
 
-    ranker: Network
-    keyword_ranker: Network
-    confidence: Network
-    keyword_confidence: Network
+    ranker: Linear
+    keyword_ranker: Linear
+    confidence: Linear
+    keyword_confidence: Linear
     threshold: float = 0.5
     k1: float = 1.2
     b: float = 0.75
@@ -60,8 +51,8 @@ class Model:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Model":
-        networks = {name: Network(**value) for name, value in values.items() if isinstance(value, dict)}
-        return cls(**{**values, **networks})
+        sums = {name: Linear(**value) for name, value in values.items() if isinstance(value, dict)}
+        return cls(**{**values, **sums})
 
     @staticmethod
     @cache

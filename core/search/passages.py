@@ -21,6 +21,10 @@ CHUNKS_PER_PASSAGE = 8
 NAME_CHARS = 300
 PASSAGE_MARK, NAME_MARK, CHUNK_MARK, SENTENCE_MARK = MARKS = range(4)
 
+ECHO = len(MARKS)
+"""Follows the mark of a sentence that names a subject and says nothing of it, as in a table of contents."""
+
+_CONTENTS_LINE = re.compile(r"[-*+\d. ]*\[[^\]]+\]\((?:#[^)]*|[^:)]+\.md[^)]*)\)")
 _LINK_TARGET = re.compile(r"\]\([^\s)]{1,500}\)")
 
 
@@ -67,10 +71,12 @@ class PassageMaker:
         for name in dict.fromkeys([document.title, *document.aliases[:20], *chunks[0].headings]):
             keys += [NAME_MARK if keys else PASSAGE_MARK, *self._name_keys(name[:NAME_CHARS])]
         name_length = len(keys)
-        for chunk in chunks:
-            for number, sentence in enumerate(sentences(chunk.text) or [""]):
+        texts = [sentences(chunk.text) or [""] for chunk in chunks]
+        echoes = _echoes([sentence for text in texts for sentence in text])
+        for text in texts:
+            for number, sentence in enumerate(text):
                 keys.append(SENTENCE_MARK if number else CHUNK_MARK)
-                keys += self._keys_of_sentence(sentence)
+                keys += [ECHO] * next(echoes) + self._keys_of_sentence(sentence)
         return Passage(chunks[0].id, len(chunks), name_length, np.array(keys, "<u4").tobytes())
 
     def _keys_of_sentence(self, sentence: str) -> list[int]:
@@ -93,6 +99,14 @@ class PassageMaker:
         return tuple(map(unit_key, forms.units)), tuple(map(word_key, words))
 
 
+def _echoes(texts: list[str]) -> Iterator[bool]:
+    """Links within the documents, and questions that stand three or more in a row with no answers between."""
+    for asks, grouped in groupby(texts, lambda text: text.rstrip("*").endswith(("?", "？"))):
+        run = list(grouped)
+        is_list = asks and len(run) >= 3 and run[1].lstrip("0123456789").startswith(("-", "*", "+", ".", "、"))
+        yield from (is_list or _CONTENTS_LINE.fullmatch(text) is not None for text in run)
+
+
 def term_counts(keys: bytes, name_length: int) -> np.ndarray:
     """One row for each distinct key: the key, and how often it is in the body and in the names."""
     stream = np.frombuffer(keys, "<u4")
@@ -101,7 +115,7 @@ def term_counts(keys: bytes, name_length: int) -> np.ndarray:
     counts["key"] = distinct
     counts["body"] = np.bincount(which[name_length:], minlength=len(distinct)).clip(max=255)
     counts["names"] = np.bincount(which[:name_length], minlength=len(distinct)).clip(max=255)
-    return counts[distinct >= len(MARKS)]
+    return counts[distinct > ECHO]
 
 
 TERM = np.dtype([("key", ">u4"), ("body", "u1"), ("names", "u1")])

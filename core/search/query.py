@@ -20,6 +20,8 @@ FAMILIES = ("words", "units", "pairs", "rare")
 WORDS, UNITS, PAIRS, RARE = range(len(FAMILIES))
 CORE_WORDS = 32
 SYNONYM_CREDIT = 0.85
+UNIT_WEIGHT = 0.25
+"""What characters count for in BM25, beside words."""
 _CHARS_READ = 2000
 _ALTERNATIVES_AT_MOST = 16
 _PRIOR_PASSAGES = 30
@@ -151,7 +153,7 @@ class Query:
             self.pair_columns[number[first,], number[second,]] = at
         for column in columns[: len(self.keys)]:
             weights = self._weights[column]
-            self.terms[column[0]] = weights[WORDS] or 0.25 * weights[UNITS]
+            self.terms[column[0]] = weights[WORDS] or UNIT_WEIGHT * weights[UNITS]
         codes = {word.forms.whole for word in self.words if word.weight and _CODE.search(word.text)}
         self.codes = {code: number[word_key(code),] for code in codes}
         self.alternatives = list(self._synonyms())[:_ALTERNATIVES_AT_MOST]

@@ -8,9 +8,9 @@ import numpy as np
 from core.search.arrays import Floats
 from core.search.candidates import Candidates
 from core.search.matching import Lexical
-from core.search.meaning import Semantic, agreement
+from core.search.meaning import Semantic
 from core.search.model import Model, Ranking
-from core.search.query import WORDS, Query
+from core.search.query import RARE, Query
 
 Features = Mapping[str, Floats]
 """For each name, one value for each candidate."""
@@ -19,34 +19,20 @@ CODE_BONUS = 8.0
 """Added for holding the exact codes asked for. It is a rule, since the public sets have too few codes to learn from."""
 _RRF_K = 60
 _LONG_CODE = 5
-_RIVAL = 5
+_LARGEST_FITTED = 3000
+"""The confidence was fitted on libraries up to this many passages, and is not stretched beyond."""
 
 
-def features_of(
-    query: Query, lexical: Lexical, semantic: Semantic | None, passages: int, model: Model
-) -> dict[str, Floats]:
-    """`X_gap` is X less the best candidate's X, and `best_X` is that best value."""
+def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passages: int) -> dict[str, Floats]:
     features = {**lexical.features, **(semantic.features if semantic else {})}
-    same = np.ones(len(features["keyword"]), np.float32)
-    features["keyword_share"] = features["keyword"] / (features["keyword"].max() + 1e-6)
-    features["keyword_rank"] = _rank_score(features["keyword"])
-    if semantic:
-        features["meaning_rank"] = _rank_score(features["cosine"])
-        features["agreement"] = agreement(semantic.passages, weighted(features, model.vector_weight))
-    table = np.array(list(features.values()), np.float32)
-    best = table.max(1, keepdims=True)
-    names = list(features)
-    features.update(zip([f"{name}_gap" for name in names], table - best, strict=True))
-    features.update(zip([f"best_{name}" for name in names], best * same, strict=True))
-    features["keyword_gap"] = np.tanh(features["keyword_gap"] / 8)
-    totals = query.weights.sum(0)
-    features["question_size"] = same * math.log1p(totals[WORDS]) / 3
-    features["library_size"] = same * math.log1p(passages) / 8
-    runner_up = np.sort(features["keyword"])[-_RIVAL] if len(same) >= _RIVAL else 0
-    features["lead"] = np.tanh((features["keyword"] - runner_up) / 8)
-    features["code"] = lexical.codes.mean(1) if query.codes else same * 0
+    keyword, zeros = features["keyword"], np.zeros_like(features["keyword"])
+    features["keyword_share"] = keyword / (keyword.max() + 1e-6)
+    features["keyword_gap"] = np.tanh((keyword - keyword.max()) / 8)
+    features["question_size"] = zeros + math.log1p(query.weights[:, RARE].sum()) / 3
+    features["library_size"] = zeros + math.log(min(max(passages, 1), _LARGEST_FITTED)) / 8
+    features["code"] = lexical.codes.mean(1) if query.codes else zeros
     long_codes = [len(code) >= _LONG_CODE for code in query.codes]
-    features["code_missing"] = 1 - lexical.codes[:, long_codes].max(1) if any(long_codes) else same * 0
+    features["code_missing"] = 1 - lexical.codes[:, long_codes].max(1) if any(long_codes) else zeros
     return features
 
 
@@ -77,15 +63,11 @@ def weighted(features: Features, vector_weight: float) -> Floats:
 
 def confidences(features: Features, model: Model) -> Floats:
     """A passage that lacks the code asked for is about something else, however alike the rest."""
-    network = model.confidence if "cosine" in features else model.keyword_confidence
-    odds = network.scores(features) + CODE_BONUS / 2 * (features["code"] - features["code_missing"])
+    fitted = model.confidence if "cosine" in features else model.keyword_confidence
+    odds = fitted.scores(features) + CODE_BONUS / 2 * (features["code"] - features["code_missing"])
     return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
 
 
 def _ranks(values: Floats) -> Floats:
     """From 1; equal values share the last of their ranks."""
     return (len(values) - np.sort(values).searchsorted(values)).astype(np.float32)
-
-
-def _rank_score(values: Floats) -> Floats:
-    return np.asarray(-np.log(_ranks(values)) / 4)

@@ -117,7 +117,7 @@ class Retriever:
             background = self._backgrounds.get(encoder, snapshot)
             semantic = compare(vector, pool, self._vectors, background, lexical.features["keyword"])
         readable = snapshot.visible(request.reader).size + len(unindexed)
-        features = ranking.features_of(query, lexical, semantic, readable, model)
+        features = ranking.features_of(query, lexical, semantic, readable)
         scores = ranking.scores(features, model, model.ranking or self._ranking) + ranking.boosts(pool, model)
         confidences = ranking.confidences(features, model) * query.has_subject
         request.watch.lap("ranking")
