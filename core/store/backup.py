@@ -27,6 +27,7 @@ from core.store.tables import all_tables
 from core.store.tables.sources import sources
 
 _OPERATOR_FILES = (DICTIONARY, SYNONYMS, "skills")
+_SCRATCH = ".larkwise-"
 
 
 def back_up(settings: Settings, target: Path, progress: Progress | None = None) -> None:
@@ -58,6 +59,8 @@ def restore(settings: Settings, backup: Path, progress: Progress | None = None) 
         raise LarkwiseError(f"{backup} is no Larkwise backup, or is cut short.")
     with _failing_as(f"Cannot restore {backup}"), closing(Database(settings)) as target:
         _require_empty(target)
+        for left_by_a_kill in settings.data_dir.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(left_by_a_kill)
         with _scratch(settings.data_dir) as scratch:
             with zipfile.ZipFile(backup) as archive:
                 archive.extractall(scratch)
@@ -132,7 +135,7 @@ def _operator_files(folder: Path) -> Iterator[Path]:
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
     """Beside its destination: /tmp is often too small for a copy of the store."""
-    with tempfile.TemporaryDirectory(prefix=".larkwise-", dir=parent) as name:
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=parent) as name:
         yield Path(name)
 
 
