@@ -1,46 +1,80 @@
 """Answers a question from the documents, in a direct message or a group."""
 
-from core.knowledge import Knowledge
-from core.llm import Llm
-from core.search import Result
-from handlers import Conversation, Link, Markdown, Message, Outcome, Progress, Reply, Rule, Text
-from handlers.written import Silence, write_answer
+from dataclasses import replace
+
+from handlers import Claim, Conversation, Later, Message, Outcome, Payload, Progress, Reply, Text, action, task
+from handlers.knowledge_search.answering import TOPIC, Answering
+from handlers.knowledge_search.cards import shortened
+from handlers.knowledge_search.passages import Passages, Wish
+from handlers.written import Silence
+
+
+def claims(message: Message, conversation: Conversation) -> Claim | None:
+    is_quoted = message.quote is not None and bool(message.quote.answer_id)
+    if _wish(message, conversation):
+        return Claim.CERTAIN if is_quoted else Claim.FOLLOW_UP
+    return None
 
 
 async def handle(
-    message: Message, conversation: Conversation, progress: Progress, knowledge: Knowledge, llm: Llm
+    message: Message, conversation: Conversation, progress: Progress, answering: Answering, passages: Passages
 ) -> Outcome:
-    result = await knowledge.find(message.text, message.asker, previous=conversation.get("question", ""))
-    if result.confident:
-        return await _answer(message, conversation, progress, llm, result)
+    if wished := _wish(message, conversation):
+        return await passages.show(message, *wished)
+    found = await answering.search(message, conversation)
+    if found.confident:
+        return await answering.answer(message, conversation, progress, found)
     if message.in_group:
-        neutral = Reply.of(message.say("answer.group_miss"))
-        private = await knowledge.find(message.text, message.asker.alone())
-        if not private.confident:
-            return neutral
-        reply = await _answer(message, await conversation.in_private(), Silence(), llm, private)
-        return [neutral, Reply(reply.blocks, to=f"user:{message.asker.user_id}", documents=reply.documents)]
-    if not result.hits and not await knowledge.sees_anything(message.asker):
-        return Reply.of(message.say("answer.no_documents"))
-    nearest = result.nearest[:3]
-    links = [Link(hit.document.title, hit.document.url) for hit in nearest]
-    blocks = (Text(message.say("answer.miss")), *([Text(message.say("answer.nearest"), "note")] if links else []))
-    return Reply((*blocks, *links), documents=tuple(hit.document.id for hit in nearest))
+        # The private search comes after, so that not even the delay tells the group whether it found something.
+        asked = message.text if message.text.strip() else found.question
+        later = Later("answer.privately", {"question": asked, "filled": found.question})
+        return [Reply.of(message.say("answer.group_miss")), later]
+    return await answering.miss(message, conversation, found)
 
 
 async def answer_if_confident(
-    message: Message, conversation: Conversation, progress: Progress, knowledge: Knowledge, llm: Llm
+    message: Message, conversation: Conversation, progress: Progress, answering: Answering
 ) -> Outcome:
-    result = await knowledge.find(message.text, message.asker, previous=conversation.get("question", ""))
-    return await _answer(message, conversation, progress, llm, result) if result.confident else None
+    """None, with nothing recorded, unless a document that all who will see the reply may read answers."""
+    if _wish(message, conversation):
+        return None
+    found = await answering.search(message, conversation)
+    return await answering.answer(message, conversation, progress, found) if found.confident else None
 
 
-async def _answer(message: Message, conversation: Conversation, progress: Progress, llm: Llm, result: Result) -> Reply:
-    hits = result.hits[:3]
-    await conversation.keep("question", result.question)
-    text = await write_answer(llm, result.question, hits, message.language, progress) or hits[0].answer
-    links = [
-        Link(f"{number}. {hit.document.title}", hit.document.url, " › ".join(hit.chunk.headings))
-        for number, hit in enumerate(hits, 1)
-    ]
-    return Reply((Markdown(text), Rule(), *links), documents=tuple(hit.document.id for hit in hits))
+@task("answer.privately")
+async def answer_privately(
+    message: Message, conversation: Conversation, payload: Payload, answering: Answering
+) -> Outcome:
+    alone = replace(message, asker=message.asker.alone(), text=payload["filled"], thread_id="", quote=None)
+    found = await answering.search(alone, conversation)
+    if not found.confident:
+        await answering.note_miss(alone, found)
+        return []
+    reply = await answering.answer(alone, await conversation.in_private(), Silence(), found)
+    why = Text(message.say("answer.from_group", question=shortened(payload["question"])), "note")
+    return replace(reply, blocks=(why, *reply.blocks), to=f"user:{message.asker.user_id}")
+
+
+@action("answer.ask")
+async def ask_again(
+    click: Message, conversation: Conversation, progress: Progress, payload: Payload, answering: Answering
+) -> Outcome:
+    await conversation.forget(TOPIC)
+    message = replace(click, text=payload["question"])
+    found = await answering.search(message, conversation)
+    if found.confident:
+        return await answering.answer(message, conversation, progress, found)
+    return await answering.miss(message, conversation, found)
+
+
+@action("answer.open")
+async def open_source(click: Message, payload: Payload, passages: Passages) -> Outcome:
+    return await passages.show(click, payload["answer"], Wish(payload["source"] + 1, names_source=True))
+
+
+def _wish(message: Message, conversation: Conversation) -> tuple[str, Wish] | None:
+    """The answer of which the message asks to see more: the quoted one, or else the last."""
+    answer_id = message.quote.answer_id if message.quote else conversation.get(TOPIC, {}).get("id")
+    wish = Wish.read(message.text) if answer_id else None
+    return (answer_id, wish) if wish and (message.quote or wish.is_explicit) else None
