@@ -20,7 +20,8 @@ _RULE = r"^ *\|(?: *:?-+:? *\|)+ *$"
 # Markup that means nothing to an encoder: link targets, the rule under a table's header, and code fences.
 _SILENT = re.compile(rf"{_TARGET}|!?\[(?=[^\[\]\n]{{0,300}}\]\()|{_RULE}|^ *(?:```+|~~~+)|\*\*", re.MULTILINE)
 _BLOCK = re.compile(
-    r"^(?P<open> *(?P<fence>`{3,}+|~{3,}+)[^`\n]{0,40}\n)(?P<code>(?s:.*?))(?:^ *(?P=fence)[`~]* *$|\Z)"
+    r"^ *(?P<fence>`{3,20}+|~{3,20}+)(?P<language>[\w+#-]{0,20}+)(?P<code>[^`\n]*\n(?s:.*?))"
+    r"(?:^ *(?P=fence)[`~]* *$|\Z)"
     rf"|^(?P<header> *\|.*\n{_RULE})(?P<rows>(?:\n *\|.*)+)",
     re.MULTILINE,
 )
@@ -144,10 +145,7 @@ def _fit(text: str, limit: float, cuts: Sequence[re.Pattern[str]] = _CUTS) -> li
 
 def _code_parts(block: re.Match[str]) -> Iterator[str]:
     """Each part is fenced again, so that it still reads as code."""
-    opening = block["open"].lstrip()
-    if len(block["fence"]) > 20:
-        yield from _fit(block[0], TEXT_TOKENS, _LINE_CUTS)
-        return
+    opening = f"{block['fence']}{block['language']}\n"
     for lines in _fit(block["code"], TEXT_TOKENS - tokens(opening) - 2, _LINE_CUTS):
         if lines.strip():
             yield opening + lines.strip("\n") + "\n" + block["fence"]
@@ -155,7 +153,11 @@ def _code_parts(block: re.Match[str]) -> Iterator[str]:
 
 def _table_parts(header: str, body: str) -> Iterator[str]:
     """Runs of rows, each under the header."""
-    names = _cells(header.partition("\n")[0])
+    whole = _cells(header.partition("\n")[0])
+    names = [_fit(name, CONTEXT_TOKENS)[0].strip() for name in whole]
+    for name, shortened in zip(whole, names, strict=True):
+        if name != shortened:  # too long to repeat, so it is given once
+            yield from _fit(name, TEXT_TOKENS)
     head = _table(names)
     room = TEXT_TOKENS - tokens(head)
     run: list[Unit] = []
@@ -178,8 +180,6 @@ def _wide_row_parts(names: list[str], cells: list[str]) -> Iterator[str]:
     room = TEXT_TOKENS - _width(key) - 4
     group: list[tuple[str, str]] = []
     for name, cell in columns[len(key) :]:
-        if tokens(name) > room / 2:
-            name, cell = "", f"{name}: {cell}"
         for part in _fit(cell, room - tokens(name) - 4):
             if group and _width([*group, (name, part)]) > room:
                 yield _table(*zip(*key, *group, strict=True))

@@ -61,6 +61,14 @@ def test_a_row_too_wide_for_one_chunk_keeps_its_name_and_column_names():
     assert found == dict(zip(names, cells, strict=True))
 
 
+def test_a_very_long_column_name_is_given_whole_only_once():
+    name = "填表说明，" * 200
+    chunks = texts(f"| 姓名 | {name} |\n| --- | --- |" + "\n| 小林 | 是 |" * 100)
+    assert name in "".join(chunks)
+    assert sum(chunk.count("| 小林 | 是 |") for chunk in chunks) == 100
+    assert sum(map(len, chunks)) < 4000
+
+
 def test_long_code_is_cut_between_lines_and_fenced_again():
     lines = [f"    total_{n} = add(total, {n})" for n in range(50)]
     chunks = texts("\n".join(["```python", *lines, "```"]))

@@ -1,0 +1,33 @@
+from contextlib import suppress
+
+from sqlalchemy.exc import DBAPIError
+
+from core.store import engines
+from core.store.database import Database
+from core.store.state import State
+from tests.databases import needs_postgres
+
+END_THE_OTHERS = """SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = 'larkwise' AND pid <> pg_backend_pid()"""
+
+
+def test_a_lock_keeps_other_processes_out_until_it_is_let_go(start):
+    one, other = start().get(Database), start().get(Database)
+    with one.lock("work") as first, other.lock("work", 0) as second, other.lock("play", 0) as unrelated:
+        assert (first, second, unrelated) == (True, False, True)
+    with other.lock("work", 0) as later:
+        assert later
+
+
+@needs_postgres
+def test_a_lost_connection_fails_one_call_at_most(start, monkeypatch):
+    state = start().get(State)
+    state.put("key", "value")
+    with start().get(Database).main.connect().execution_options(isolation_level="AUTOCOMMIT") as admin:
+        assert admin.exec_driver_sql(END_THE_OTHERS).scalar()
+        with suppress(DBAPIError):
+            state.get("key")
+        assert state.get("key") == "value"
+        monkeypatch.setattr(engines, "_IDLE_SECONDS", 0)
+        assert admin.exec_driver_sql(END_THE_OTHERS).scalar()
+        assert state.get("key") == "value"
