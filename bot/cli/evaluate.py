@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from bot.cli.route import router
 from core.errors import LarkwiseError
 
 if TYPE_CHECKING:
+    from core.search import Model
     from core.search.beir import Question
     from core.search.evaluation import Report
     from core.settings import Settings
@@ -46,7 +47,7 @@ def retrieval(
 ) -> None:
     """Index a BEIR folder in a scratch store and score search on it. Your own documents are not touched."""
     from core.encoder import Encoders
-    from core.search import Model, beir
+    from core.search import beir
     from core.search.evaluation import Evaluation, mean
     from core.search.index import KeywordIndex
     from core.services import Services
@@ -63,7 +64,7 @@ def retrieval(
         with progress_bar("Indexing") as progress:
             evaluation.index_folder(folder, progress)
         with progress_bar("Searching") as progress:
-            report = evaluation.score(questions, Model.shipped(), deep=run is not None, progress=progress)
+            report = evaluation.score(questions, _live_model(settings), deep=run is not None, progress=progress)
         console.print(f"{len(questions):,} queries. Encoder: {services.get(Encoders).status()}", soft_wrap=True)
     if run:
         _write_run(report, run)
@@ -73,6 +74,20 @@ def retrieval(
     if plot:
         plot.write(_svg(sweep, mean(report.rankings["default"])["nDCG@10"], settings.search.ranking))
     _print_misses(report, questions, misses)
+
+
+def _live_model(settings: "Settings") -> "Model":
+    """The one tuned on the team's feedback, if there is a store."""
+    from core.feedback.versions import Versions
+    from core.search import Model
+    from core.services import Services
+    from core.store.database import MAIN_FILE, Database
+
+    if not (settings.database_url.get_secret_value() or (settings.data_dir / MAIN_FILE).exists()):
+        return Model.shipped()
+    services = Services(settings)
+    with closing(services.get(Database)):
+        return services.get(Versions).live().model
 
 
 def _scratch(settings: "Settings", store: Path) -> "Settings":

@@ -51,25 +51,25 @@ def search(query: tuple[str, ...], user_id: str | None, limit: int, explain: boo
 
 def _as_operator(settings: "Settings", question: str, limit: int) -> tuple["Result", bool]:
     from core.access import OPERATOR
+    from core.feedback.finder import Finder
     from core.search import Searcher
     from core.services import Services
 
     services = Services(settings)
     _prepare(services)
-    searcher = services.get(Searcher)
-    return searcher.search(question, OPERATOR, limit=limit), searcher.sees_anything(OPERATOR)
+    return services.get(Finder).search(question, OPERATOR, limit=limit), services.get(Searcher).sees_anything(OPERATOR)
 
 
 async def _as_person(settings: "Settings", question: str, limit: int, user_id: str) -> tuple["Result", bool]:
     from bot.app import open_services
     from core.access import Asker
+    from core.feedback.finder import Finder
     from core.knowledge import Knowledge
 
     async with open_services(settings) as services:
         await asyncio.to_thread(_prepare, services)
-        knowledge, asker = services.get(Knowledge), Asker(user_id)
-        result = await knowledge.find(question, asker, limit=limit)
-        return result, bool(result.hits) or await knowledge.sees_anything(asker)
+        result = await services.get(Finder).find(question, Asker(user_id), limit=limit)
+        return result, bool(result.hits) or await services.get(Knowledge).sees_anything(Asker(user_id))
 
 
 def _prepare(services: "Services") -> None:

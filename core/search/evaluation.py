@@ -120,9 +120,7 @@ class Evaluation:
         keys = self.keys(ranked) if ranked else []
 
         def measured(kind: Ranking, weight: float | None) -> dict[str, float]:
-            variant = model if weight is None else replace(model, vector_weight=weight)
-            found = ordered(keys, ranking.scores(ranked.features, variant, kind)) if ranked else []
-            return measures(found, question.grades)
+            return measures(rescored(ranked, keys, model, kind, weight), question.grades)
 
         found = ordered(keys, ranked.scores) if ranked else []
         report.rankings.setdefault("default", []).append(measures(found, question.grades))
@@ -138,6 +136,15 @@ class Evaluation:
             known = connection.scalar(select(sources.c.id).where(sources.c.kind == "evaluation"))
             new = insert(sources).values(kind="evaluation", locator="").returning(sources.c.id)
             return int(known or connection.execute(new).scalar_one())
+
+
+def rescored(ranked: Ranked | None, keys: Sequence[str], model: Model, kind: Ranking, weight: float | None) -> list[str]:
+    """The documents of the same candidates under a baseline. Keywords alone find nothing where no word matches."""
+    if ranked is None:
+        return []
+    scores = ranking.scores(ranked.features, model if weight is None else replace(model, vector_weight=weight), kind)
+    matching = np.flatnonzero(scores > 0)
+    return ordered([keys[at] for at in matching], scores[matching])
 
 
 def ordered(keys: Sequence[str], scores: Floats) -> list[str]:

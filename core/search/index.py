@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from core.priority import give_way
 from core.search.keyword_file import FORMAT, Entry, KeywordFile
 from core.search.snapshot import CACHED_FROM, Snapshot
 from core.search.word_lists import Vocabulary, WordLists
@@ -82,6 +83,7 @@ class KeywordIndex:
         for key in self._snapshot.file.common_keys(CACHED_FROM) if self._snapshot.file else ():
             if self.stopping.is_set():
                 return
+            give_way()
             self._snapshot.postings(key)
         self._snapshot.is_warm = True
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.priority import give_way
 from core.store.library import Chunk, StoredDocument
 from core.text import normalise, sentences
 from core.text.tokens import STOP_WORDS, Analyser, is_unspaced
@@ -80,6 +81,7 @@ class PassageMaker:
         return Passage(chunks[0].id, len(chunks), name_length, np.array(keys, "<u4").tobytes())
 
     def _keys_of_sentence(self, sentence: str) -> list[int]:
+        give_way()
         units: list[int] = []
         words: list[int] = []
         for run in self._analyser.runs(normalise(_LINK_TARGET.sub("]", sentence))):
@@ -109,6 +111,7 @@ def _echoes(texts: list[str]) -> Iterator[bool]:
 
 def term_counts(keys: bytes, name_length: int) -> np.ndarray:
     """One row for each distinct key: the key, and how often it is in the body and in the names."""
+    give_way()
     stream = np.frombuffer(keys, "<u4")
     distinct, which = np.unique(stream, return_inverse=True)
     counts = np.empty(len(distinct), TERM)

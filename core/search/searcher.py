@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.access import Reader
+from core.priority import urgent
 from core.search import answers, follow_ups, typos
 from core.search.arrays import Ints, largest
 from core.search.index import KeywordIndex, Progress
@@ -34,6 +35,7 @@ class Searcher:
         self._library, self._index, self._word_lists = library, index, word_lists
         self._retriever, self._state = retriever, state
 
+    @urgent()
     def search(
         self,
         question: str,

@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from core.access import Audience, Reader
+from core.priority import give_way
 from core.search.arrays import Floats, Ints, Mask, ranges
 from core.search.keyword_file import LAYOUT, KeywordFile
 from core.search.passages import term_counts
@@ -157,5 +158,6 @@ class Snapshot:
         keys, starts, sizes = np.unique(terms["key"][order], return_index=True, return_counts=True)
         for key, start, end in zip(keys.tolist(), starts.tolist(), (starts + sizes).tolist(), strict=True):
             if old := cache.get(key):
+                give_way()
                 cache[key] = Postings(*(np.concatenate([a, b[start:end]]) for a, b in zip(old, columns, strict=True)))
         return cache

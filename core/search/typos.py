@@ -1,21 +1,23 @@
 """Mends the typos that pinyin input makes: one character swapped for another of the same sound."""
 
+import math
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import orjson
 
 from core.search.passages import word_key
 from core.search.snapshot import Snapshot, Visible
 from core.search.word_lists import Vocabulary
-from core.text.lexicon import Lexicon
 from core.text.tokens import STOP_WORDS
 
 _WORDS_CHECKED = 40
 _MARGIN = 100
+_GRAMMAR = STOP_WORDS.union("不没别未无非")
 _TONELESS = dict.fromkeys(map(ord, "\u0300\u0301\u0304\u030c"))
 
 
@@ -37,40 +39,35 @@ def homophones() -> dict[str, str]:
 
 def corrections(runs: list[list[str]], vocabulary: Vocabulary, snapshot: Snapshot, visible: Visible) -> dict[str, str]:
     """What no visible passage has, mapped to a word of the same sound that some do."""
-    lexicon = vocabulary.analyser.lexicon
 
     def passages(word: str) -> int:
-        return int(visible.slots.take(snapshot.postings(word_key(word)).slots).sum())
+        return int(np.count_nonzero(visible.slots.take(snapshot.postings(word_key(word)).slots)))
 
     found: dict[str, str] = {}
-    if sum(map(len, runs)) <= _WORDS_CHECKED:
-        for typed, pieces in sorted(_suspects(runs), key=lambda suspect: -len(suspect[0])):
-            if not any(set(typed) & set(earlier) for earlier in found) and (
-                meant := _meant(typed, pieces, lexicon, passages)
-            ):
+    for pieces in _suspects(runs) if sum(map(len, runs)) <= _WORDS_CHECKED else ():
+        typed = "".join(pieces)
+        if set(typed).isdisjoint("".join(found)) and not passages(typed):
+            count, meant = max(((passages(word), word) for word in _alike(pieces, vocabulary)), default=(0, ""))
+            if count:
                 found[typed] = meant
     return found
 
 
-def _suspects(runs: list[list[str]]) -> Iterator[tuple[str, list[str]]]:
+def _suspects(runs: list[list[str]]) -> Iterator[list[str]]:
     """Neighbours of which one is a lone character. A dictionary word is taken to be meant, however rare."""
-    for run in runs:
-        for size in (3, 2):
-            for pieces in (run[at : at + size] for at in range(len(run) - size + 1)):
-                if 1 in map(len, pieces) and len(typed := "".join(pieces)) <= 4 and STOP_WORDS.isdisjoint(pieces):
-                    yield typed, pieces
+    for size in (3, 2):
+        for pieces in (run[at : at + size] for run in runs for at in range(len(run) - size + 1)):
+            if 1 in map(len, pieces) and sum(map(len, pieces)) <= 4 and _GRAMMAR.isdisjoint(pieces):
+                yield pieces
 
 
-def _meant(typed: str, pieces: list[str], lexicon: Lexicon, passages: Callable[[str], int]) -> str | None:
-    """The correction must be likelier, in general Chinese, than the pieces as typed by a wide margin."""
-    as_typed = float(max(lexicon.frequency(pieces[0]), 1))
-    for piece in pieces[1:]:
-        as_typed *= max(lexicon.frequency(piece), 1) / lexicon.total
-    least = max(_MARGIN * as_typed, 1)
-    sounds = homophones()
-    variants = (typed[:at] + other + typed[at + 1 :] for at, own in enumerate(typed) for other in sounds.get(own, ""))
-    words = [word for word in variants if lexicon.frequency(word) >= least and word not in STOP_WORDS]
-    if not words or passages(typed):
-        return None
-    count, meant = max((passages(word), word) for word in words)
-    return meant if count else None
+def _alike(pieces: list[str], vocabulary: Vocabulary) -> list[str]:
+    """Words of the same sound: the team's own, or those far likelier in general Chinese than the pieces as typed."""
+    lexicon, typed, sounds = vocabulary.analyser.lexicon, "".join(pieces), homophones()
+    as_typed = lexicon.total * math.prod(max(lexicon.frequency(piece), 1) / lexicon.total for piece in pieces)
+    variants = [typed[:at] + other + typed[at + 1 :] for at, own in enumerate(typed) for other in sounds.get(own, "")]
+    return [
+        word
+        for word in lexicon.known(variants)
+        if word in vocabulary.analyser.dictionary or (lexicon.frequency(word) >= _MARGIN * as_typed and word not in STOP_WORDS)
+    ]

@@ -8,6 +8,8 @@ from importlib.resources import files
 import jieba
 import numpy as np
 
+from core.priority import give_way
+
 TOTAL_FREQUENCY = 60_101_967
 """The sum of the counts in jieba's dictionary."""
 
@@ -52,15 +54,20 @@ class Lexicon:
             self.load(word[0])
         return self._counts.get(word, 0)
 
+    def known(self, words: list[str]) -> list[str]:
+        self.load({word[0] for word in words})
+        return list(filter(self._counts.get, words))
+
     def part_of_speech(self, word: str) -> str:
         return next((tag for entry, _, tag in self._entries(word[0]) if entry == word), "")
 
     def load(self, initials: Iterable[str]) -> None:
         if self._loaded.issuperset(initials):
             return
-        with self._lock:
-            for initial in set(initials) - self._loaded:
-                for word, count, _ in self._entries(initial):
+        for initial in set(initials) - self._loaded:
+            give_way()
+            with self._lock:
+                for word, count, _ in () if initial in self._loaded else self._entries(initial):
                     self._add(word, int(count))
                 self._loaded.add(initial)
 

@@ -62,8 +62,8 @@ class Analyser:
     def __init__(self, dictionary: Iterable[str] = ()) -> None:
         from core.text.lexicon import Lexicon
 
-        self.dictionary = tuple(word for word in dictionary if all(map(is_unspaced, word)))
-        self.lexicon: Lexicon = Lexicon(self.dictionary)
+        self.dictionary = frozenset(word for word in dictionary if all(map(is_unspaced, word)))
+        self.lexicon: Lexicon = Lexicon(sorted(self.dictionary, key=lambda word: (len(word), word)))
 
     def runs(self, normalised: str) -> list[list[str]]:
         """Every word, stop words too, grouped into runs that no space or punctuation breaks."""
