@@ -54,10 +54,13 @@ class Budget:
         reserve = last + (first - last) * self._month_left()
         return max(0, int(self.quota * (1 - reserve)) - sum(self.used().values()))
 
+    def affords(self, purpose: Purpose, count: float) -> bool:
+        remaining = self.remaining(purpose)
+        return remaining is None or remaining >= count
+
     def has_spare(self) -> bool:
         """Whether there are calls for work that is nice to have, even after syncs have taken some."""
-        remaining = self.remaining("sync")
-        return remaining is None or remaining > self.quota * _SPARE
+        return self.affords("sync", self.quota * _SPARE)
 
     def mark_spent(self) -> None:
         """Feishu said that the quota is gone, whatever our own count says."""

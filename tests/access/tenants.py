@@ -5,7 +5,7 @@ import random
 from bot.simulator.model import Chat, Department, User, UserGroup
 from bot.simulator.pages import Page, Space
 
-TOPICS = "仓库 机房 档案 食堂 车队 金库 展厅 宿舍 码头 药房 实验 花园 电梯 泳池 剧场 农场 矿井 邮局 画廊 球馆".split()  # noqa: SIM905
+TOPICS = "仓库 机房 档案 食堂 车队 金库 展厅 宿舍 码头 药房 粮站 花园 电梯 泳池 剧场 农场 矿井 邮局 画廊 球馆".split()  # noqa: SIM905
 SWITCHES = ("owner_is_listed", "inherited_grants_are_listed", "space_is_listed", "departments_are_listed")
 
 
@@ -36,6 +36,7 @@ class Tenant:
         self.docs.shortcut(self.spaces[0], chance.choice([page for page in self.places[3:] if page.space]))
         self.declared = {top: chance.choice([None, None, *self.departments[:2], "everyone"]) for top in self.places[:3]}
         self.supplier = chance.choice(self.users)
+        self.supplied = {(self.supplier, self.single)}
 
     def _some(self, most):
         return self.chance.sample(self.principals, self.chance.randint(0, most))
@@ -67,9 +68,12 @@ class Tenant:
     def question(self, page):
         return f"{self.topics[page]}的开门口令是什么"
 
-    def shown_in(self, text):
+    def shown_in(self, text, chat):
+        """The pages whose title, text or link is there. A link that was sent in this chat may be sent back."""
+        said = " ".join(message.text for message in chat.messages if message.sender is not self.feishu.bot)
+        said += self.single.url if chat is self.feishu.direct(self.supplier) else ""
         marks = {page: (page.title, self.secret(page), page.token, page.node_token) for page in self.topics}
-        return [page for page, each in marks.items() if any(mark in text for mark in each)]
+        return [page for page, each in marks.items() if any(mark in text and mark not in said for mark in each)]
 
     async def change(self):
         """Make one random change. Returns whether Feishu tells the app about it."""
@@ -102,8 +106,12 @@ class Tenant:
         return False
 
     def may_read(self, user, page):
-        with_link = page is self.single and user is self.supplier
-        return self.docs.may_read(user, page, with_link=with_link) or self._is_declared(user, page)
+        granted = any(self.docs.includes(grant.to, user) for grant in page.grants)
+        return (
+            granted
+            or self.docs.may_read(user, page, with_link=(user, page) in self.supplied)
+            or self._is_declared(user, page)
+        )
 
     def can_prove(self, user, page):
         behaviour = self.feishu.behaviour

@@ -72,7 +72,7 @@ async def test_a_random_tenant_leaks_nothing_and_answers_whoever_can_be_proven_t
     async def check(action):
         sent = await sent_after(bot, action)
         for message in sent:
-            for shown in tenant.shown_in(everything_in(message)):
+            for shown in tenant.shown_in(everything_in(message), message.chat):
                 assert all(tenant.may_read(member, shown) for member in message.chat.members), (shown, message)
         return sent
 
@@ -94,6 +94,9 @@ async def test_a_random_tenant_leaks_nothing_and_answers_whoever_can_be_proven_t
             answered += 1
         if chance.random() < 0.3:
             await check(feishu.react(chance.choice(sent[-1].chat.members), sent[-1], "ThumbsDown"))
-        if chance.random() < 0.2:
-            await check(feishu.say(user, ("@bot " if chat else "") + "/sources", chat=chat))
+        if chance.random() < 0.4:
+            command = chance.choice(["/sources", "/sync", f"/add {page.url}", f"/save {page.url}"])
+            if page.url in command:
+                tenant.supplied.add((user, page))
+            await check(feishu.say(user, ("@bot " if chat else "") + command, chat=chat))
     assert answered

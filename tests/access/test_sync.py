@@ -117,6 +117,24 @@ async def test_a_scheduled_sync_checks_edit_times_and_walks_only_when_it_can_aff
     assert (await team.sync(by_hand=False)).added == 1
 
 
+async def test_a_walk_that_cannot_be_paid_for_is_reported_and_saved_up_for(team, later):
+    space = team.docs.space("手册")
+    pages = grow(team.docs, space, [30, 1])
+    await team.add(space)
+    budget = team.services.get(Budget)
+    for _ in range(budget.remaining("sync") - 5):
+        budget.spend("check")
+    team.docs.page(space, "新页", "正文")
+    team.docs.delete(pages[-1])
+
+    report = await team.sync()
+    assert (report.added, report.deleted) == (0, 1)
+    assert [gap.reason.key for gap in report.gaps] == ["feishu.walk_waits"]
+
+    later(24 * 60)
+    assert (await team.sync(by_hand=False)).added == 1
+
+
 @pytest.mark.parametrize("quota", [100])
 async def test_a_sync_leaves_calls_for_answers_and_goes_on_as_the_month_passes(team, later):
     ann = team.feishu.user("Ann")

@@ -22,7 +22,19 @@ from core.budget import Budget
 from core.documents import Document
 from core.errors import Refusal
 from core.settings import Settings
-from core.sources.connector import SPACE, Entry, Gap, Listed, Preview, Revision, Sample, Skipped, Source, Unavailable
+from core.sources.connector import (
+    SPACE,
+    Entry,
+    Gap,
+    Listed,
+    Postponed,
+    Preview,
+    Revision,
+    Sample,
+    Skipped,
+    Source,
+    Unavailable,
+)
 from core.store.library import StoredDocument
 
 _PREVIEW_CALLS = 60
@@ -89,15 +101,17 @@ class FeishuDocuments:
         self, source: Source, known: Mapping[str, StoredDocument], *, by_hand: bool
     ) -> AsyncIterator[Listed]:
         self._need_credentials()
-        listing, failed = await self._listings.current(source, by_hand)
-        for branch, reason in failed.items():
-            yield Gap(branch.title, reason)
+        listing, gaps = await self._listings.current(source, by_hand)
+        for gap in gaps:
+            yield gap
         for branch in listing.closed:
             yield Skipped(
                 f"{branch.token}/", branch.title, Refusal("feishu.branch_closed"), _branch_url(source, branch)
             )
         types = {page.token: page.type for page in listing.pages.values() if not _unsupported(page)}
         types |= {token: kind for each in known.values() for token, kind, _ in each.details.get("embeds", ())}
+        if not self._budget.affords("sync", math.ceil(len(types) / PER_CALL)):
+            raise Postponed("feishu.over_budget")
         described = await describe(self._feishu, types)
         for page in listing.pages.values():
             about = _unsupported(page) or described[page.token]

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -12,13 +12,14 @@ from bot.feishu.documents.faults import reason_for, reasons
 from bot.feishu.documents.tree import Branch, Page, Walk, get_node, walk, wiki_page
 from bot.feishu.errors import FeishuError
 from core.budget import Budget
-from core.errors import Refusal
-from core.sources.connector import Denied, Source, Unavailable
+from core.sources.connector import Denied, Gap, Postponed, Source, Unavailable
 from core.store.database import Database
 from core.store.tables.listings import listings
 
 _ALWAYS_AFFORDABLE = 10
-_MONTH_SECONDS = 30 * 86_400
+_DAY_SECONDS = 86_400
+_MONTH_SECONDS = 30 * _DAY_SECONDS
+_NO_KEY = "/"
 _SHARE_FOR_WALKS = 0.1
 _SHARE_WITH_CALLS_TO_SPARE = 0.3
 
@@ -32,6 +33,8 @@ class Listing:
     """The branches that the app may not list."""
     walked_at: float = 0
     cost: int = 0
+    reused_at: float = 0
+    """When it last stood in for a walk that was due."""
 
 
 _STORED = TypeAdapter(Listing)
@@ -43,23 +46,26 @@ class Listings:
         self._database = database
         self._budget = budget
 
-    async def current(self, source: Source, by_hand: bool) -> tuple[Listing, dict[Branch, Refusal]]:
-        """The source's pages, and the branches that failed just now. While any is pending, no page is dropped."""
+    async def current(self, source: Source, by_hand: bool) -> tuple[Listing, list[Gap]]:
+        """The source's pages, and why there may be more. While a branch is pending, no page is dropped."""
         last = await asyncio.to_thread(self._load, source.id)
-        if self._walk_is_due(last, by_hand):
+        due = by_hand or self._walk_is_due(last)
+        if due and self._budget.affords("sync", min(last.cost, self._budget.quota // 10)):
             found = await self.walk(source)
             whole = not found.pending and await self._nothing_slipped(source, last, found)
             listing = Listing({} if whole else last.pages, walked_at=time.time(), cost=found.calls)
         elif last.pending:
             found = await walk(self._feishu, last.pending)
-            listing = Listing(last.pages, [], last.closed, last.walked_at, last.cost + found.calls)
+            listing = replace(last, cost=last.cost + found.calls)
         else:
-            return last, {}
+            return last, [await self._save_up(source, last, by_hand)] if due else []
         listing.pages |= found.pages
         listing.pending = found.pending
         listing.closed += [branch for branch, reason in found.failed.items() if isinstance(reason, Denied)]
         await asyncio.to_thread(self._save, source.id, listing)
-        return listing, {branch: reason for branch, reason in found.failed.items() if branch not in listing.closed}
+        return listing, [
+            Gap(branch.title, reason) for branch, reason in found.failed.items() if branch in listing.pending
+        ]
 
     async def walk(self, source: Source, max_calls: float = float("inf")) -> Walk:
         """List the source from its top. Raises `Refusal` if the top itself is closed to the app."""
@@ -80,13 +86,18 @@ class Listings:
         found.calls += 1
         return found
 
-    def _walk_is_due(self, last: Listing, by_hand: bool) -> bool:
-        left = self._budget.remaining("sync")
-        if left is None or not last.walked_at:
-            return True
+    def _walk_is_due(self, last: Listing) -> bool:
         share = _SHARE_WITH_CALLS_TO_SPARE if self._budget.has_spare() else _SHARE_FOR_WALKS
         earned = (time.time() - last.walked_at) / _MONTH_SECONDS * self._budget.quota * share
-        return last.cost <= left and (by_hand or last.cost <= max(earned, _ALWAYS_AFFORDABLE))
+        return not self._budget.quota or last.cost <= max(earned, _ALWAYS_AFFORDABLE)
+
+    async def _save_up(self, source: Source, last: Listing, by_hand: bool) -> Gap:
+        """Until there are calls enough for a walk, edits are looked for only once a day."""
+        reason = Postponed("feishu.walk_waits")
+        if not by_hand and time.time() < last.reused_at + _DAY_SECONDS:
+            raise reason
+        await asyncio.to_thread(self._save, source.id, replace(last, reused_at=time.time()))
+        return Gap("", reason, under=_NO_KEY)
 
     async def _nothing_slipped(self, source: Source, last: Listing, found: Walk) -> bool:
         """A page that moves while the tree is walked can be missed, so ask where each vanished sub-tree went."""
