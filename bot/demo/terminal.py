@@ -2,7 +2,7 @@
 
 import re
 
-from rich.cells import chop_cells
+from rich.cells import cell_len
 from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
@@ -11,6 +11,7 @@ from bot.demo.stage import Stage
 from bot.simulator import Chat, Message, User
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNBREAKABLE = re.compile(r"[（“「]?(?:[!-~]+|.)[，。、；：？！）”」]*")
 _WIDTH = 100
 
 
@@ -62,17 +63,25 @@ class Terminal:
 
 
 def _body(message: Message, width: int) -> Text:
-    """Neighbouring buttons share a line. Chinese is cut at the width, because rich wraps only at spaces."""
+    """Neighbouring buttons share a line."""
     body, buttons, after_button = Text(), message.buttons, False
     for line in _CONTROL.sub("", message.text).splitlines():
         is_button = buttons[:1] == [line]
         if body:
             body.append(" " if is_button and after_button else "\n")
-        if is_button:
-            body.append(f"[{buttons.pop(0)}]", "cyan")
-        else:
-            body.append(line if line.isascii() else "\n".join(chop_cells(line, width)))
+        body.append(Text(f"[{buttons.pop(0)}]", "cyan") if is_button else _wrapped(line, width))
         after_button = is_button
     for url in dict.fromkeys(message.links):
         body.append(f"\n{_CONTROL.sub('', url)}", "dim")
     return body
+
+
+def _wrapped(text: str, width: int) -> str:
+    """Rich breaks lines only at spaces, which Chinese lacks."""
+    lines = [""]
+    for unit in _UNBREAKABLE.findall(text):
+        if lines[-1] and cell_len(lines[-1] + unit) > width:
+            lines.append(unit.lstrip())
+        else:
+            lines[-1] += unit
+    return "\n".join(lines)
