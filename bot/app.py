@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from bot.feishu.diagnosis import FeishuChecks
 from bot.feishu.directory import FeishuDirectory
 from bot.feishu.documents import FeishuDocuments
 from bot.feishu.history import FeishuHistory
@@ -17,6 +18,7 @@ from core.settings import Settings
 from core.sources.connector import FeishuConnector
 from handlers import Attachments
 from handlers.people import History, People
+from handlers.setup_doctor.checks import PlatformChecks
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ BINDINGS: dict[type, type] = {
     FeishuConnector: FeishuDocuments,
     History: FeishuHistory,
     People: FeishuPeople,
+    PlatformChecks: FeishuChecks,
 }
 
 

@@ -112,10 +112,10 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
 
 def _require_credentials(settings: Settings) -> None:
     feishu = settings.feishu
-    if not (feishu.app_id and feishu.app_secret):
+    if not feishu.has_credentials:
         names = f"{variable('feishu.app_id')} and {variable('feishu.app_secret')}"
         raise LarkwiseError(f"Set {names}, or run `larkwise init`. `larkwise demo` needs neither.")
-    if feishu.transport == "webhook" and not (feishu.verification_token or feishu.encrypt_key):
+    if not feishu.can_verify_events:
         names = f"{variable('feishu.verification_token')} or {variable('feishu.encrypt_key')}"
         raise LarkwiseError(f"Set {names}: without one, anyone could post events to the webhook.")
 

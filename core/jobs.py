@@ -95,8 +95,8 @@ class Jobs:
     async def claim(self, queue: Queue, most: int) -> list[Job]:
         """During a burst of new jobs this first waits a little: storing them has a deadline, doing them has none."""
         patience = time.monotonic() + _BURST_PATIENCE
-        while time.monotonic() < min(self._burst_until, patience):
-            await asyncio.sleep(_BURST_SECONDS)
+        while (wait := min(self._burst_until, patience) - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(wait)
 
         def claim(connection: Connection) -> list[Job]:
             now = time.time()

@@ -31,6 +31,14 @@ class FeishuSettings(BaseModel):
     rate_scale: float = Field(default=1, gt=0)
 
     @property
+    def has_credentials(self) -> bool:
+        return bool(self.app_id and self.app_secret)
+
+    @property
+    def can_verify_events(self) -> bool:
+        return self.transport == "websocket" or bool(self.verification_token or self.encrypt_key)
+
+    @property
     def base_url(self) -> str:
         return _HOSTS.get(self.domain, self.domain.rstrip("/"))
 
@@ -59,7 +67,9 @@ class LimitSettings(BaseModel):
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_nested_delimiter="__", env_file=".env", env_file_encoding="utf-8-sig", extra="ignore")
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", env_file=".env", env_file_encoding="utf-8-sig", extra="ignore"
+    )
 
     data_dir: Path = platformdirs.user_data_path("larkwise")
     models_dir: Path = platformdirs.user_cache_path("larkwise") / "models"

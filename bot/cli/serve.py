@@ -22,10 +22,10 @@ def serve() -> None:
 
 
 async def _serve(settings: Settings) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with serving(settings) as server:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
         gc.freeze()  # what start-up made lives for ever, so collections need not walk it
         events = f"{server.url}/feishu/events" if settings.feishu.transport == "webhook" else "the long connection"
         click.echo(f"Serving on {server.url}, with events from {events}")

@@ -1,0 +1,1 @@
+"""Why the bot is silent, or cannot read a page."""
