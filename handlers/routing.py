@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 
 from core.llm import Llm
 from core.logs import describe
 from core.router.intents import OTHERS, Route
 from core.services import Services
-from handlers.hooks import Claim, task
+from handlers.hooks import Claim
 from handlers.knowledge_search.handler import answer_if_confident
 from handlers.message import Conversation, Message, Progress
 from handlers.offer import with_offer
@@ -16,7 +15,6 @@ from handlers.others.handler import small_talk
 from handlers.reply import Later, Outcome, Reply
 from handlers.skills import MODE, SEARCH, Skill, Skills
 from handlers.turn import Turn, as_list
-from handlers.written import Silence
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ async def respond(message: Message, conversation: Conversation, progress: Progre
         if outcome is not None:
             return await with_offer(turn, outcome, route, asked | {SEARCH} if step == DOCUMENTS else asked, following)
     outcome = await _untaken(turn, skills, route)
-    return await with_offer(turn, outcome, route, asked | {SEARCH} if message.in_group else asked, following)
+    return await with_offer(turn, outcome, route, asked | {SEARCH}, following)
 
 
 def _claim(skill: Skill, turn: Turn) -> Claim | None:
@@ -86,16 +84,10 @@ async def _untaken(turn: Turn, skills: Skills, route: Route) -> Outcome:
     if route.disabled and (disabled := skills.get(route.disabled)):
         return Reply.of(message.say("others.disabled", skill=disabled.title(message.language)))
     searchable = search and skills.is_enabled(SEARCH) and message.text.strip() and not small_talk(message.text)
-    if not (search and searchable and message.in_group):
+    if not (search and searchable):
         return await turn.ask(others)
     if not turn.services.get(Llm).configured:
-        return await turn.ask(search)
-    return [*as_list(await turn.ask(others)), Later("routing.private_answer")]
-
-
-@task("routing.private_answer")
-async def private_answer(message: Message, conversation: Conversation, services: Services, skills: Skills) -> Outcome:
-    """A job of its own, so that not even the time the group waits tells whether there is such an answer."""
-    alone = replace(message, asker=message.asker.alone(), thread_id="")
-    outcome = await _from_documents(Turn(services, alone, await conversation.in_private(), Silence()), skills)
-    return [replace(reply, to=f"user:{alone.asker.user_id}") for reply in as_list(outcome) if isinstance(reply, Reply)]
+        # Search's own miss is the neutral line in a group, and elsewhere shows the nearest documents.
+        return await turn.ask(search if message.in_group or SEARCH in route.close else others)
+    privately = Later("answer.privately", {"question": message.text, "filled": message.text})
+    return [*as_list(await turn.ask(others)), *([privately] if message.in_group else [])]

@@ -20,7 +20,7 @@ from core.router.intents import OTHERS, Intent
 from core.router.keywords import Keywords
 from core.text import words
 
-OTHERS_SHARE = 0.2
+OTHERS_SHARE = 0.15
 """A floor is chosen for traffic of which this much is out of scope, whatever the share in the validation split."""
 MINED_TRIGGERS = 10
 
