@@ -13,12 +13,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
-WORDS = (
-    "员工 申请 审批 部门 报销 发票 差旅 标准 合同 客户 项目 预算 采购 流程 负责人 工作日 提交 系统 记录 培训 考核 设备 仓库 "
-    "安全 检查 会议 通知 财务 工资 补贴 假期 需要 应当 不得 可以 按照 规定 及时 每月 之前"
-).split(" ")
+from core.access import OPERATOR
+from core.errors import Refusal
+from core.readers.parse import parse
+from core.services import Services
+from core.settings import Settings
+from core.store.library import Library
+
+WORDS = re.findall(
+    r"\w+",
+    "员工 申请 审批 部门 报销 发票 差旅 标准 合同 客户 项目 预算 采购 流程 负责人 工作日 提交 系统 记录 培训 "
+    "考核 设备 仓库 安全 检查 会议 通知 财务 工资 补贴 假期 需要 应当 不得 可以 按照 规定 及时 每月 之前",
+)
 PEER = """
 import json, sys, time
 from markitdown import MarkItDown
@@ -26,10 +36,13 @@ convert, seconds = MarkItDown().convert, {}
 for path in sys.argv[1:]:
     runs = []
     for _ in range(2):
-        started = time.perf_counter()
-        convert(path)
-        runs.append(time.perf_counter() - started)
-    seconds[path] = min(runs)
+        started = time.process_time()
+        try:
+            convert(path)
+        except Exception:
+            break
+        runs.append(time.process_time() - started)
+    seconds[path] = min(runs, default=None)
 print(json.dumps(seconds))
 """
 
@@ -150,35 +163,42 @@ def time_adding(names):
             print(f"| {name} | {size:.1f} | {seconds:.1f} | {cpu:.1f} | {peak:.0f} | {again:.1f} |", flush=True)
 
 
-def middle_phrase(document):
+def middle_phrase(sections):
     """The run of plain words nearest the middle of the text."""
-    whole = "\n".join(line for section in document.sections for line in (*section.headings[-1:], section.text))
+    whole = "\n".join(line for section in sections for line in (*section.headings[-1:], section.text))
     runs = re.finditer(r"[\u4e00-\u9fff]{8,16}|(?:\b[A-Za-z]{2,} ){3,7}[A-Za-z]{2,}", whole)
     return min(runs, key=lambda run: abs(run.start() - len(whole) / 2))[0]
 
 
-def check_files(folder, peer):
-    from core.readers import read
+def cpu_seconds(path):
+    """The best of two readings, without OCR, which the peer does not do either."""
+    runs = []
+    for _ in range(2):
+        started = time.process_time()
+        with patch("core.readers.pdf.has_ocr", lambda: False), suppress(Refusal):
+            parse(path.name, path.read_bytes())
+        runs.append(time.process_time() - started)
+    return min(runs)
 
+
+def check_files(folder, peer):
     paths = sorted(path for path in folder.iterdir() if path.name != "SOURCE.md")
-    theirs = json.loads(subprocess.check_output([peer, "-c", PEER, *paths])) if peer else {}
-    print(
-        "| File | Characters | Read, ms | MarkItDown, ms | Ratio | Rank by a middle phrase |\n|---|--:|--:|--:|--:|--:|"
-    )
+    peer_run = peer and subprocess.check_output([peer, "-c", PEER, *paths], stderr=subprocess.DEVNULL)
+    theirs = json.loads(peer_run or "{}")
+    print("| File | Characters | Rank by a middle phrase | CPU, ms | MarkItDown | Ratio |\n|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as data:
         larkwise(data, "add", folder)
+        services = Services(Settings(data_dir=data))
+        library = services.get(Library)
+        stored = {document.key: document for document in library.documents(None, OPERATOR)}
         for path in paths:
-            runs = []
-            while len(runs) < 2 and sum(runs) < 5:
-                started = time.perf_counter()
-                document = read(path.name, path.read_bytes())
-                runs.append(time.perf_counter() - started)
-            hits = json.loads(larkwise(data, "search", middle_phrase(document), "--json")[0])["hits"]
-            rank = next((at for at, hit in enumerate(hits, 1) if hit["title"] == document.title), "not found")
-            other = theirs.get(str(path))
-            compared = f"{other * 1000:.0f} | {other / min(runs):.1f}" if other else " | "
-            characters = sum(len(section.text) for section in document.sections)
-            print(f"| {path.name} | {characters:,} | {min(runs) * 1000:.0f} | {compared} | {rank} |", flush=True)
+            sections = library.sections(stored[path.name].id, OPERATOR)
+            hits = json.loads(larkwise(data, "search", middle_phrase(sections), "--json")[0])["hits"]
+            rank = next((at for at, hit in enumerate(hits, 1) if hit["title"] == stored[path.name].title), "not found")
+            ours, other = cpu_seconds(path), theirs.get(str(path))
+            compared = f"{other * 1000:.0f} | {other / ours:.1f}" if other else " | "
+            characters = sum(len(section.text) for section in sections)
+            print(f"| {path.name} | {characters:,} | {rank} | {ours * 1000:.0f} | {compared} |", flush=True)
 
 
 if __name__ == "__main__":

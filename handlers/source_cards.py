@@ -31,7 +31,8 @@ class SourceCards:
     async def may_name(self, message: Message, source: Source) -> bool:
         if source.kind == FEISHU:
             return await self._sources.admits(source, message.asker)
-        return (await self._knowledge.reader(message.asker)).may_read(audience_of(source))
+        audience = audience_of(source)
+        return (await self._knowledge.reader(message.asker, audience)).may_read(audience)
 
     async def label(self, message: Message, source: Source) -> Link:
         return (await self._view(message, source)).label

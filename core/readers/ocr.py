@@ -25,7 +25,8 @@ class _Line:
 def _engine() -> Any:
     from rapidocr import RapidOCR
 
-    return RapidOCR(params={"Global.log_level": "error"})
+    # One thread leaves the other cores to the server and to the other parsers.
+    return RapidOCR(params={"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1})
 
 
 def _continues(above: _Line, line: _Line, height: float, width: float) -> bool:

@@ -57,7 +57,7 @@ def _read(name: str, data: bytes, restart_clock: Callable[[], None]) -> Document
 
 
 def parse(name: str, data: bytes, restart_clock: Callable[[], None] = lambda: None) -> Document:
-    """`restart_clock` is called before each page of OCR, which has the time cap to itself."""
+    """`restart_clock` gives each scanned page, and each thousand pages of a PDF, the time cap anew."""
     if not data or not (document := _read(name, data, restart_clock)).sections:
         raise Refusal("readers.empty")
     if sum(len(section.text) for section in document.sections) > MAX_CHARS:

@@ -21,6 +21,7 @@ from core.readers.pdf_headings import Line, Numbering, is_plausible
 from core.readers.tables import is_data, pipe_table
 
 _BATCH_PAGES = 100
+_PAGES_PER_CAP = 1000
 _WRAP_GAP = re.compile(f"(?<=[{WIDE}]) +(?=[{WIDE}])")
 _STYLE = re.compile(r"(?<!\\)\*+|~~|\\(?=[*#`>.-])")
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
@@ -172,6 +173,8 @@ def read_pdf(name: str, data: bytes, restart_clock: Callable[[], None]) -> Docum
     unread: list[int] = []
     garbled = False
     for page in _pages(data[data.index(b"%PDF-") :]):
+        if page.page_num % _PAGES_PER_CAP == 0:
+            restart_clock()
         reader.parts.append(PageStart(page.page_num))
         if _is_garbled(page):
             garbled = True

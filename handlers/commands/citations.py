@@ -28,7 +28,7 @@ async def show_section(message: Message, click: Payload, knowledge: Knowledge, l
     notes = [" / ".join(place[0]), message.say("sources.page", page=place[1]) if place[1] else ""]
     if len(text) > _WHOLE_SECTION_CHARS:
         near = document.chunk_ids[max(0, click["position"] - _CHUNKS_AROUND) : click["position"] + _CHUNKS_AROUND + 1]
-        chunks = await asyncio.to_thread(library.chunks, near, await knowledge.reader(message.asker))
+        chunks = await asyncio.to_thread(library.chunks, near, await knowledge.reader(message.asker, document.audience))
         text = "\n\n".join(chunk.text for chunk in chunks if (chunk.headings, chunk.page) == place)
         notes.append(message.say("sources.excerpt"))
     if not text:

@@ -50,13 +50,24 @@ async def handle(message: Message, conversation: Conversation, shelf: Shelf, kee
         return Reply(tuple(await shelf.listing(message)))
     if request.wish in ("question", "list"):
         return None
-    if request.content:
+    if request.is_dictated:
         return await _save(message, conversation, keeper, intent.read(message.text).content or message.text)
-    if message.attachments or (request.wish == "save" and (has_material or intent.is_bare(message.text))):
+    if message.attachments or (
+        request.wish == "save" and (has_material or (not request.content and intent.is_bare(message.text)))
+    ):
         return await _save(message, conversation, keeper, "")
-    job = errand(links=message.links) if message.links else errand(message.text)
-    button = Button(message.say("saving.save"), "saving.keep", job, primary=True)
-    return Reply((Text(message.say("saving.save_this")), Buttons((button,), once=True)))
+    return _offer(message, conversation, request.content or message.text)
+
+
+def _offer(message: Message, conversation: Conversation, note: str) -> Reply:
+    """The words leave open whether to save, or what."""
+    jobs = {"saving.save_words": errand(note)}
+    if message.links or message.quote or conversation.get(_LAST_FILE):
+        other, files, links = _gather(message, conversation, "")
+        kind = "saving.save_link" if links else "saving.save_file" if files else "saving.save_quote"
+        jobs = {kind: errand(other, files, links)} | jobs
+    buttons = tuple(Button(message.say(label), "saving.keep", job) for label, job in jobs.items())
+    return Reply((Text(message.say("saving.save_this")), Text(note[:200], "note"), Buttons(buttons, once=True)))
 
 
 @command("save", "保存", "saving.help_save")
@@ -64,8 +75,10 @@ async def save(message: Message, conversation: Conversation, keeper: Keeper) -> 
     return await _save(message, conversation, keeper, message.text)
 
 
-async def _save(message: Message, conversation: Conversation, keeper: Keeper, note: str) -> Outcome:
-    """Save the note and what came with it; with neither, what was quoted, or else the file sent last."""
+def _gather(
+    message: Message, conversation: Conversation, note: str
+) -> tuple[str, tuple[Attachment, ...], tuple[str, ...]]:
+    """The note and what came with it; with neither, what was quoted, or else the file sent last."""
     files, links = message.attachments, message.links
     if links and len(words := _URL.sub("", note).strip()) > _CAPTION_CHARS and words != note.strip():
         links = ()  # a note that mentions an address, which may well be one that the bot cannot open
@@ -77,6 +90,11 @@ async def _save(message: Message, conversation: Conversation, keeper: Keeper, no
         note, links = ("", (quote.text.strip(),)) if is_link else (quote.text.strip(), ())
     if not (note or files or links) and (last := conversation.get(_LAST_FILE)):
         files = (Attachment(**last),)
+    return note, files, links
+
+
+async def _save(message: Message, conversation: Conversation, keeper: Keeper, note: str) -> Outcome:
+    note, files, links = _gather(message, conversation, note)
     if not (note or files or links):
         await conversation.keep(_AWAITING, True, 300)
         return Reply.of(message.say("saving.what"))

@@ -77,6 +77,14 @@ async def test_words_after_a_file_save_it_and_a_bad_one_names_the_cause(bot):
     assert titles(bot) == []
 
 
+async def test_a_remark_beside_a_request_is_not_saved_in_place_of_the_thing(bot, click):
+    await bot.feishu.send_file(bot.user, "员工手册.txt", "年假十天".encode())
+    await bot.feishu.next_message(bot.user)
+    card = await bot.ask("新版手册来了，帮我存起来")
+    assert (list(card.buttons), titles(bot)) == (["存那个文件", "存这段话"], [])
+    await click(bot.user, card, "存那个文件", "已保存：员工手册")
+
+
 async def test_a_link_is_saved_once_and_cited(bot, public_site):
     public_site.pages["/a"] = {"text": "<title>食堂</title><p>午餐十一点开始", "content_type": "text/html"}
     for text in (f"/save {public_site.url}/a", f"保存一下 {public_site.url}/a"):
@@ -146,11 +154,18 @@ async def test_reindexing_reports_when_done_and_search_answers_meanwhile(bot):
 async def test_a_local_citation_offers_its_section_and_file_while_access_lasts(bot, click):
     text = "# 假期\n\n## 年假\n\n年假十天。\n\n须提前申请。\n\n## 病假\n\n凭假条。"
     await bot.add({"假期": text})
-    answer = await bot.ask("/search 年假几天")
-    section = await click(bot.user, answer, "看原文", "须提前申请")
-    assert "假条" not in section.text
-    await bot.feishu.click(bot.user, answer, "发我文件")
+    passage = await click(bot.user, await bot.ask("/search 年假几天"), "看原文", "须提前申请")
+    await bot.feishu.click(bot.user, passage, "发我文件")
     await bot.feishu.until(lambda: any(message.file == text.encode() for message in bot.feishu.sent))
-    answer = await bot.ask("/search 年假几天")
+    answer = await click(bot.user, await bot.ask("/search 年假几天"), "看原文", "须提前申请")
     await bot.services.get(Sources).declare(1, frozenset([ADMINS]))
     await click(bot.user, answer, "发我文件", "不能在这里显示")
+
+
+@pytest.mark.parametrize(("sentences", "is_whole"), [(100, True), (600, False)])
+async def test_a_section_is_shown_whole_or_around_the_citation(bot, click, sentences, is_whole):
+    filler = "".join(f"第{number}项物品须登记后领用。" for number in range(sentences))
+    await bot.add({"仓库": f"## 领用\n\n开头。{filler}口令是青柠。\n\n## 盘点\n\n每月一次。"})
+    passage = await click(bot.user, await bot.ask("/search 口令"), "看原文", "青柠")
+    section = await click(bot.user, passage, "看整节", "青柠")
+    assert ("开头" in section.text, "每月一次" in section.text) == (is_whole, False)

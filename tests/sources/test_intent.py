@@ -1,6 +1,6 @@
 import pytest
 
-from handlers.knowledge_save.intent import Choice, Request, choice, read
+from handlers.knowledge_save.intent import Choice, choice, read
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from handlers.knowledge_save.intent import Choice, Request, choice, read
     ],
 )
 def test_the_note_is_parted_from_the_request(text, note):
-    assert read(text) == Request("save", note)
+    assert (read(text).wish, read(text).content) == ("save", note)
 
 
 @pytest.mark.parametrize(

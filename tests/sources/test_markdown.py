@@ -41,7 +41,8 @@ def test_markup_is_stripped_and_content_kept(written, read):
 
 
 def test_an_obsidian_note_brings_its_aliases_tags_and_properties():
-    text = "---\naliases: [出差规定, /old/url]\ntags:\n  - 行政\nowner: 老周\nlayout: x\n---\n# 差旅制度\n\n住宿 #报销 #fff"
+    text = "---\naliases: [出差规定, /old/url]\ntags:\n  - 行政\nowner: 老周\nlayout: x\n---\n"
+    text += "# 差旅制度\n\n住宿 #报销 #fff"
     document = read_markdown("vault/差旅.md", text.replace("\n", "\r\n"))
     assert (document.title, document.aliases) == ("差旅制度", ("出差规定", "行政", "报销", "差旅"))
     assert [section.text for section in document.sections] == ["owner: 老周", "住宿 #报销 #fff"]
