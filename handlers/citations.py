@@ -19,8 +19,12 @@ _SPELLED_AMOUNT = re.compile(
     rf"(?<![\d ])(?!一[^十百千万]){HAN_NUMBER}(?=[天日元年倍岁]|个月|个工作日|小时|分钟)"
     rf"|(?!one){ENGLISH_NUMBER}(?= (?:working )?(?:day|week|month|year|hour)s)"
 )
-_DENIAL = re.compile(r"不需要|无需|不用|不必|不可以|不允许|禁止|\b(?:not (?:need|require|allow)|no need)|n't (?:need|require)")
-_NEGATION = re.compile(r"[不无没未非禁免勿否仅只]|\b(?:no|not|never|without|cannot|only|prohibit\w*|optional)\b|n't", re.I)
+_DENIAL = re.compile(
+    r"不需要|无需|不用|不必|不可以|不允许|禁止|\b(?:not (?:need|require|allow)|no need)|n't (?:need|require)"
+)
+_NEGATION = re.compile(
+    r"[不无没未非禁免勿否仅只]|\b(?:no|not|never|without|cannot|only|prohibit\w*|optional)\b|n't", re.I
+)
 _MOST_LABELS = 3
 _LEAST_SHARED = 0.5
 _MOST_DROPPED = 1 / 3

@@ -13,22 +13,27 @@ _DOUBT = re.compile(
     r"[没未待不]有?(?:最终)?(?:决定|确定|敲定|定|通过|同意)|如果|要不|建议|也许|\b(?:not|maybe|if|should we)\b|n't"
 )
 _DECISION = re.compile(
-    r"决定|敲定|拍板|[就那]这么[定办]|定了|定下来|定[在为]|结论|最终|确定(?:[用是在为了]|下来)|就[按用选]|改[到成为]|[推延]迟?期?到|提前到"
+    r"决定|敲定|拍板|[就那]这么[定办]|定了|定下来|定[在为]|结论|最终|确定(?:[用是在为了]|下来)|就[按用选]"
+    r"|改[到成为]|[推延]迟?期?到|提前到"
     r"|(?:方案|评审|审批|预算|申请)已?经?(?:通过|批)了?|达成一致|统一[用按]|取消了?$|不做了"
-    r"|\b(?:decided|decision|agreed|approved|settled|final(?:ly|ised|ized)|go(?:ing)? with|moved to|postponed|cancell?ed)\b"
+    r"|\b(?:decided|decision|agreed|approved|settled|final(?:ly|ised|ized)|go(?:ing)? with|moved to|postponed"
+    r"|cancell?ed)\b"
 )
 _DEADLINE = (
     r"(?:今天|今晚|明天|后天|下?周.|月底|下班|\d+[号日点])[^,。]{0,3}前|\bby (?:eod|tomorrow|tonight|end of|\w+day)"
 )
 _TODO = re.compile(
-    rf"待办|todo|to-do|action item|我来(?![了啦晚迟自])|我去(?![了过年,!]|$)|我?负责(?!人)|跟进|记得(?![吗么])|别忘|务必|麻烦(?![了的,。]|$)|{_DEADLINE}"
-    r"|我(?:今天|今晚|明天|下午|晚点|稍后|回头|下?周.)[^,。]{0,6}(?:发|给|改|写|补|出|交|处理|整理|看|做)|请(?![问假客教求])"
+    rf"待办|todo|to-do|action item|我来(?![了啦晚迟自])|我去(?![了过年,!]|$)|我?负责(?!人)|跟进|记得(?![吗么])"
+    rf"|别忘|务必|麻烦(?![了的,。]|$)|{_DEADLINE}"
+    r"|我(?:今天|今晚|明天|下午|晚点|稍后|回头|下?周.)[^,。]{0,6}(?:发|给|改|写|补|出|交|处理|整理|看|做)"
+    r"|请(?![问假客教求])"
     r"|@\S+ .{0,8}(?:帮忙|一下)|\b(?:i'll|i will|will do|please|needs? to|remember to|don't forget|can you|could you)\b"
 )
 _DONE = re.compile(
-    r"(?<![没未])(?:已经?(?:[发改修写交订补]|完成|处理|提交|上线|解决|更新)|搞定了|[好完]了|发你了|发了)|\b(?<!not )(?:done|fixed|sent|finished|merged|booked)\b"
+    r"(?<![没未])(?:已经?(?:[发改修写交订补]|完成|处理|提交|上线|解决|更新)|搞定了|[好完]了|发你了|发了)"
+    r"|\b(?<!not )(?:done|fixed|sent|finished|merged|booked)\b"
 )
-_CHATTER = re.compile(r"(?:@\S+|收到|好的?|嗯|哈|ok|okay|谢谢|辛苦了?|早上?好?|\+1|赞|thanks|lol|yes|\[\w{1,8}\]|\W)*")
+_CHATTER = re.compile(r"(?:@\S+|收到|好的?|嗯|哈|ok|okay|谢谢|辛苦了?|早上?好?|\+1|赞|thanks|lol|yes|\[\w{1,8}\]|\W)*+")
 _NOT_WORDS = re.compile(r"@\S+|https?://\S+")
 _LOOKED_AT_CHARS = 2000
 _REPLY_SECONDS = 600
@@ -133,6 +138,7 @@ class Findings:
 
 
 _SMALL_WORDS = re.compile(
-    r"[今明昨后]天|[上下]午|今晚|下?周.|大家|已经|收到|好的|谢谢|哈+|觉得|可以|需要|问题|麻烦|一下|现在|还是|这个|我来|记得|\d+"
+    r"[今明昨后]天|[上下]午|今晚|下?周.|大家|已经|收到|好的|谢谢|哈+|觉得|可以|需要|问题|麻烦|一下|现在|还是"
+    r"|这个|我来|记得|\d+"
     r"|today|tomorrow|thanks|please|think|will|let's|i'll|ok|yes"
 )

@@ -23,16 +23,20 @@ _IN_OVERVIEW = 6
 _IN_LIST = 20
 _LINE_CHARS = 160
 _VIEWS = {
-    "for_you": r"@我|艾特|[找问点]过?我|提到我|我(?:有关|相关|被|回复)|[给派]我(?:派|安排|的)|标记我|(?:mention\w*|tagged|assigned to|for) me|was i tagged",
-    "todos": r"[待代带]办|to-?dos?|action items?|next steps?|任务|分工|遗留|没完成|未关闭|后续|跟进|认领|还欠|\btasks?\b",
+    "for_you": r"@我|艾特|[找问点]过?我|提到我|我(?:有关|相关|被|回复)|[给派]我(?:派|安排|的)|标记我"
+    r"|(?:mention\w*|tagged|assigned to|for) me|was i tagged",
+    "todos": r"[待代带]办|to-?dos?|action items?|next steps?|任务|分工|遗留|没完成|未关闭|后续|跟进|认领|还欠"
+    r"|\btasks?\b",
     "unanswered": r"没有?人回|unanswered",
     "decisions": r"决定|决议|结论|[敲商]定|定[了的下]|拍板|共识|结果|谈妥|decid|decision|agree|settle|land on",
 }
 _MISSED = re.compile(r"错过|漏|不在的时候|未读|上次发言|\bmiss|catch (?:me )?up|unread")
 _WHO_SAID = re.compile(r"谁|有人(?:说|提)|关于|有关|只看|\bwho\b|\babout\b|\bany(?:one|body)\b")
 _REQUEST_WORDS = re.compile(
-    r"群[里聊内]?|聊天|记录|消息|总结|讨论|[说提讲聊发][过了到的]|[说提讲聊]|刚[才刚]|大家|有人|哪些|[那这]个|来着|事儿?|帮我|翻翻|关于|有关|只看|最后|是谁|谁|还有|没完成|列"
-    r"|\b(?:sa(?:id|ys?)|mention\w*|brought|posted|chat|group|messages?|earlier|any(?:one|body)|talk\w*|discuss\w*|open|list)\b"
+    r"群[里聊内]?|聊天|记录|消息|总结|讨论|[说提讲聊发][过了到的]|[说提讲聊]|刚[才刚]|大家|有人|哪些|[那这]个"
+    r"|来着|事儿?|帮我|翻翻|关于|有关|只看|最后|是谁|谁|还有|没完成|列"
+    r"|\b(?:sa(?:id|ys?)|mention\w*|brought|posted|chat|group|messages?|earlier|any(?:one|body)|talk\w*"
+    r"|discuss\w*|open|list)\b"
 )
 _TASK = (
     "The passages are the messages of a work chat, in order. Answer the request from them as a short list that says"

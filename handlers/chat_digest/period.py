@@ -31,15 +31,22 @@ _UNITS = {
 }
 _WEEK = "(?:周|星期|礼拜)"
 _DATE = (
-    rf"(?P<month>{NUMBER})月(?P<day>{NUMBER})[日号]|\b(?P<named>{'|'.join(_MONTHS)})[a-z]* (?P<nth>\d\d?)(?:st|nd|rd|th)?\b"
-    rf"|(?P<last>上个?|last )?(?:这|本|this )?(?:{_WEEK}(?P<weekday>[一二三四五六日天])|(?P<english>{'|'.join(_WEEKDAYS)})"
+    rf"(?P<month>{NUMBER})月(?P<day>{NUMBER})[日号]"
+    rf"|\b(?P<named>{'|'.join(_MONTHS)})[a-z]* (?P<nth>\d\d?)(?:st|nd|rd|th)?\b"
+    rf"|(?P<last>上个?|last )?(?:这|本|this )?(?:{_WEEK}(?P<weekday>[一二三四五六日天])"
+    rf"|(?P<english>{'|'.join(_WEEKDAYS)})"
     rf"|(?P<weekend>周末|weekend)|(?P<week>(?:(?<=[上这本])|(?<=[上这]个)){_WEEK}|(?:(?<=this )|(?<=last ))week)"
-    rf"|(?P<months>(?:(?<=[上这本])|(?<=[上这]个))月|月初|(?:(?<=this )|(?<=last ))month))|(?P<ago>{'|'.join(_DAYS_AGO)})"
+    rf"|(?P<months>(?:(?<=[上这本])|(?<=[上这]个))月|月初|(?:(?<=this )|(?<=last ))month))"
+    rf"|(?P<ago>{'|'.join(_DAYS_AGO)})"
 )
-_CLOCK = rf"(?P<hour>{NUMBER})(?:点(?P<half>半)?(?:(?P<minutes>{NUMBER})分)?|:(?P<minute>\d\d) ?(?P<m>[ap]m)?| ?(?P<am>[ap]m)\b)"
+_CLOCK = (
+    rf"(?P<hour>{NUMBER})(?:点(?P<half>半)?(?:(?P<minutes>{NUMBER})分)?|:(?P<minute>\d\d) ?(?P<m>[ap]m)?"
+    rf"| ?(?P<am>[ap]m)\b)"
+)
 _MOMENT = re.compile(rf"(?:{_DATE})?(?:的|那天| )?(?P<part>{'|'.join(_HOURS)})?(?: at | )?(?:{_CLOCK})?", re.ASCII)
 _SPAN = re.compile(
-    rf"(?:最近|过去|这|近|前(?=[^天])|休了|(?:last|past) )的? ?(?P<count>{NUMBER}|几|few|couple of)? ?个?(?P<half>半|half an )?个? ?"
+    rf"(?:最近|过去|这|近|前(?=[^天])|休了|(?:last|past) )的? ?(?P<count>{NUMBER}|几|few"
+    rf"|couple of)? ?个?(?P<half>半|half an )?个? ?"
     rf"(?P<unit>{'|'.join(_UNITS)})",
     re.ASCII,
 )

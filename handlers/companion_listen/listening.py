@@ -21,33 +21,41 @@ _FEELINGS = _patterns(
     r"|\b(?:unfair|blamed|yelled at|passed over|took credit|humiliat|scrapped)",
     lonely=r"孤独|孤单|寂寞|没有?人(?:懂|理|在乎|关心|记得|站|听|陪)|一个人(?:过|吃|扛)|想家"
     r"|\b(?:lonely|alone|nobody|no one|homesick|miss my)",
-    anxious=r"焦虑|紧张|害怕|担心|心慌|慌得|好慌|不安|不敢|好怕|我怕|\b(?:anxi|nervous|scared|afraid|worried|panic|dread)",
+    anxious=r"焦虑|紧张|害怕|担心|心慌|慌得|好慌|不安|不敢|好怕|我怕"
+    r"|\b(?:anxi|nervous|scared|afraid|worried|panic|dread)",
     angry=r"生气|气死|气得|火大|受够|好烦|烦死|烦躁|心烦|闹心|窝火|\b(?:angry|furious|fed up|pissed|frustrat|annoyed)",
     stressed=r"压力(?!测试|表|容器|传感)|喘不过气|[撑扛顶]不住|崩溃(?!日志|率)|心态崩|忙不过来|做不完"
     r"|\b(?:stress(?!.test)|overwhelm|pressure|can'?t cope|too much)",
-    tired=r"(?<![积连拖])累(?![计积加])|疲惫|疲倦|倦怠|没力气|没劲|起不来|\b(?:tired|exhausted|drained|burn(?:ed|t)? ?out|on empty)",
-    lost=r"迷茫|不知道.{0,6}(?:干什么|做什么|往哪|为了什么)|没有?(?:方向|盼头|希望)|\b(?:feel(?:ing)? (?:so )?(?:lost|stuck)|hopeless)",
+    tired=r"(?<![积连拖])累(?![计积加])|疲惫|疲倦|倦怠|没力气|没劲|起不来"
+    r"|\b(?:tired|exhausted|drained|burn(?:ed|t)? ?out|on empty)",
+    lost=r"迷茫|不知道.{0,6}(?:干什么|做什么|往哪|为了什么)|没有?(?:方向|盼头|希望)"
+    r"|\b(?:feel(?:ing)? (?:so )?(?:lost|stuck)|hopeless)",
     sad=r"难过|难受|伤心|哭|低落|心情.{0,2}(?:不好|差|糟)|不开心|郁闷|沮丧|失落|堵得慌|好丧|emo\b"
-    r"|\b(?:sad|cry|cried|upset|depress|miserable|awful|unhappy|not doing (?:great|well)|(?:feel\w*|so)(?: \w+)? (?:down|low))",
+    r"|\b(?:sad|cry|cried|upset|depress|miserable|awful|unhappy|not doing (?:great|well)|(?:feel\w*"
+    r"|so)(?: \w+)? (?:down|low))",
 )
 _TOPICS = _patterns(
-    sleep=r"失眠|睡不[着好]|半夜|\b(?:sleep|insomnia)",
+    sleep=r"失眠|睡不[着好]|半夜醒|\b(?:sleep|insomnia)",
     job=r"裁员|被裁|失业|待业|简历|离职|辞职|\b(?:laid off|layoff|fired|unemployed|quit)",
     boss=r"老板|领导|主管|上司|导师|绩效|\b(?:boss|manager|supervisor)",
     workload=r"加班|赶工|通宵|做不完|\b(?:deadline|overtime|workload|all night)",
-    close=r"老公|老婆|对象|男朋友|女朋友|孩子|爸|妈妈|我妈|家里|朋友|\b(?:wife|husband|partner|kid|mom|dad|family|friend)",
+    close=r"老公|老婆|对象|男朋友|女朋友|孩子|爸|妈妈|我妈|家里|朋友"
+    r"|\b(?:wife|husband|partner|kid|mom|dad|family|friend)",
 )
 _CUES = _patterns(
     identity=r"你是.{0,4}(?:真人|人吗|人还是|机器|ai\b)|你(?:只是|就是|不过是)个?(?:机器人?|程序|ai\b).{0,6}$"
     r"|\b(?:are you|you'?re (?:just|only)) (?:an? )?(?:real|human|person|bot|robot|ai|machine)\b",
-    privacy=r"(?:别人|老板|领导|公司|管理员|同事|hr).{0,4}[看知](?:得?到|见|道).{0,6}[吗么?]|保密|你会.{0,4}(?:告诉|记录|保存)"
+    privacy=r"(?:别人|老板|领导|公司|管理员|同事|hr).{0,4}[看知](?:得?到|见|道).{0,6}[吗么?]|保密"
+    r"|你会.{0,4}(?:告诉|记录|保存)"
     r"|\b(?:is this (?:private|confidential)|who can (?:see|read)|will you tell|can my \w+ (?:see|read))",
     diagnosis=r"(?:是不是|好像|算不算|会不会|可能|有没有).{0,4}(?:抑郁|焦虑症|躁郁|双相|有病)|[吃停换].{0,2}药"
     r"|\b(?:am i|do i have|i might (?:be|have)) (?:\w+ )?(?:depress|bipolar|adhd|anxiety|disorder)|\bmedication",
-    goodbye=r"^(?!.*(?:但|可是|不过|还是|\bbut\b|\bstill\b)).{0,12}(?:谢谢|多谢|好多了|好些了|好点了|不聊了|不想聊了|先这样|晚安|再见|去睡了"
+    goodbye=r"^(?!.*(?:但|可是|不过|还是|\bbut\b|\bstill\b)).{0,12}(?:谢谢|多谢|好多了|好些了|好点了|不聊了"
+    r"|不想聊了|先这样|晚安|再见|去睡了"
     r"|\b(?:thanks|thank you|(?<!not )feel(?:ing)? (?:a bit |much )?better|good ?night|bye)\b).{0,20}$",
     advice=r"怎么办|该怎么|咋办|有什么(?:办法|建议)|\b(?:what (?:should|do|can) i do|any advice)",
-    brief=r"^(?:嗯+|唉+|哎+|是的?|对啊?|好的?|不知道|没什么|算了|yeah|yes|no|ok|hm+|idk|i don'?t know|sigh)?[\s,.!?。~]*$",
+    brief=r"^(?:嗯+|唉+|哎+|是的?|对啊?|好的?|不知道|没什么|算了|yeah|yes|no|ok|hm+|idk|i don'?t know"
+    r"|sigh)?[\s,.!?。~]*$",
 )
 _NOT = re.compile(r"(?:不|没有?|不是很|不太|不怎么|\bnot |n't )$")
 _CLAUSE = re.compile(r"[^，。！？；,.!?;\n]+")

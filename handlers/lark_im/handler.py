@@ -50,6 +50,8 @@ def claims(message: Message, conversation: Conversation) -> Claim | None:
 
 
 async def handle(message: Message, conversation: Conversation, people: People, llm: Llm) -> Outcome:
+    if len(message.text) > _MOST_CHARS:
+        raise Refusal("relay.too_long", {"limit": _MOST_CHARS})
     waiting = conversation.get(WAITING) if claims(message, conversation) else None
     if waiting and _CANCEL.fullmatch(message.text):
         return await cancel(message, conversation, Payload(waiting))

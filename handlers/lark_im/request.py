@@ -11,16 +11,20 @@ GROUP = r"(?:群(?:组|聊)?|\b(?:group|chat|channel)(?: chat)?)"
 
 _POLITE = (
     r"(?:(?:能不能|可以|能|麻烦|烦请|劳驾|请你?|帮我|帮忙|替我|代我|你|快|对了|顺便|记得|私下|悄悄|分别|也|再|就|先|我想|我要|以我的名义"
-    r"|@\S+ |去(?=[跟和问告给])|(?:please|pls|kindly|(?:can|could|would|will) you(?: mind)?|just)\b)\s*)*"
+    r"|@\S+ |去(?=[跟和问告给])|(?:please|pls|kindly|(?:can|could|would|will) you(?: mind)?|just)\b)\s*){0,6}"
 )
 _BIT = "(?: ?一下|一哈|一声|一?句话?|下(?![午周班个次月单])|声(?![音明]))?"
 _NOTE = "(?:一?[个条句]群?(?:消息|信息|口信|通知|话|信|言|好消息)?|消息|信息|私信)"
-_SAY = rf"(?:说|讲|(?<![研开])[发回]{_NOTE}?|[带捎传递留去]{_NOTE}|[带捎传留][话言]|转达|通报|汇报|解释|确认|同步|通知|问|喊|吱|吼|约|言语|打声招呼){_BIT}"
+_SAY = (
+    rf"(?:说|讲|(?<![研开])[发回]{_NOTE}?|[带捎传递留去]{_NOTE}|[带捎传留][话言]"
+    rf"|转达|通报|汇报|解释|确认|同步|通知|问|喊|吱|吼|约|言语|打声招呼){_BIT}"
+)
 _COURTESY = "(?:问个?好|带个好|道个?[歉谢]|请个?假|报个?平安)"
 _TELL = (
     rf"(?:告诉|转告|转达给?|通知|告知|知会|私[信讯]|回复|答复|提醒|催催?|问(?!候)问?|叫|让|喊|[敲戳约](?=一?下)|(?:转发|私发|同步|传达|[发转带回报])[给到]|[发带捎传]{_NOTE}(?:给|告诉)"
-    rf"|[带传]话给|(?:tell|ask|remind|message|msg|text|dm|ping|notify|inform|nudge|reply to|write to|relay to|check with"
-    rf"|(?:post|announce|say) (?:in|to)|(?:send|get|leave|pass|shoot|drop) an? (?:message|note|dm) (?:to|for))\b){_BIT}"
+    rf"|[带传]话给|(?:tell|ask|remind|message|msg|text|dm|ping|notify|inform|nudge|reply to|write to|relay to"
+    rf"|check with|(?:post|announce|say) (?:in|to)"
+    rf"|(?:send|get|leave|pass|shoot|drop) an? (?:message|note|dm) (?:to|for))\b){_BIT}"
 )
 _WHO = r"(?P<who>[^，,。：:！!？?]{1,30}?)"
 _FRAMES = [

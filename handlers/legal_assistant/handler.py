@@ -77,9 +77,9 @@ async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge
         return cut[document.id]
 
     if number := number_in(question):
-        named = _named(documents, result.question)
-        asked = [_Quotation(d, a) for d in named for a in await articles_of(d) if a.number == number]
-        if asked or named != documents:  # a named text that lacks the article is not answered from another
+        named = _named(documents, question) or _named(documents, previous)
+        asked = [_Quotation(d, a) for d in named or documents for a in await articles_of(d) if a.number == number]
+        if asked or named:  # a named text that lacks the article is not answered from another
             return _Found(result.question, asked[:_QUOTED], confident=bool(asked))
     quotations: list[_Quotation] = []
     for hit in hits[: _QUOTED * 2]:
@@ -99,7 +99,7 @@ def _is_legal(hit: Hit) -> bool:
 
 
 def _named(documents: list[StoredDocument], question: str) -> list[StoredDocument]:
-    """Those whose title the question gives, the longest one winning; all if it gives none."""
+    """Those whose title the question gives, the longest one winning."""
     question = normalise(question)
 
     def given(document: StoredDocument) -> int:
@@ -107,7 +107,7 @@ def _named(documents: list[StoredDocument], question: str) -> list[StoredDocumen
         return next((size for size in range(len(title), 2, -1) if title[-size:] in question), 0)
 
     longest = max(map(given, documents), default=0)
-    return [document for document in documents if given(document) == longest]
+    return [document for document in documents if longest and given(document) == longest]
 
 
 async def _answer(message: Message, found: _Found, llm: Llm, progress: Progress) -> Reply:

@@ -17,7 +17,7 @@ _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _CITED = re.compile(r" ?\[\d[\d\s,，–-]{0,20}\]| \((?:e\.g\.,? |see )?[A-Z][^()]{1,150}?,? (?:19|20)\d\d[a-z]?\)")
 _WIDE = "[一-鿿，。；：！？、（）《》“”]"
 _GAP = re.compile(f"(?<={_WIDE}) +(?={_WIDE})|(?<=[，。；：、]) +")
-_BROKEN_WORD = re.compile(r"([A-Za-z]+)- ([a-z]+)")
+_BROKEN_WORD = re.compile(r"(?<![A-Za-z])([A-Za-z]+)- ([a-z]+|[A-Z]{2,})")
 _NOTE_MARK = re.compile(r"(?<=[a-z)]{2}[.,])\d(?= [A-Za-z])|(?<=\d\)\.)\d(?= [A-Z])|(?<=[a-z]{4}s)\d\b")
 _RUNNING_HEAD_CHARS = 120
 
@@ -57,6 +57,7 @@ def _letters(text: str) -> str:
 def _plain(line: str) -> str:
     if re.match(r"\s*<sup>|[\s*_-]*$", line):  # a footnote or a rule
         return ""
+    line = re.sub("(?:收稿日期|基金项目|作者简介)[:：].*", "", line)  # the first page's footnotes, run into a paragraph
     line = re.sub("(?<=[一-鿿）]) ?．", "。", line).translate(_NARROW).translate(_LIGATURES)
     return " ".join(_MARKUP.sub("", _LINK.sub(r"\1", _MARKUP.sub("", line))).split())
 
@@ -73,6 +74,7 @@ def mended(text: str, vocabulary: set[str]) -> str:
         # Half a word before a whole one is left as it is: it shows that two columns were mixed.
         return hyphenated if parts[1].lower() in vocabulary else parts[0]
 
+    text = re.sub(r'"([^"]{0,30}?[一-鿿][^"]{0,30})"', r"“\1”", text)
     return _GAP.sub("", _BROKEN_WORD.sub(word, _CITED.sub("", _NOTE_MARK.sub("", text))))
 
 

@@ -14,12 +14,19 @@ from handlers.paper_analysis.structure import Paper, Sentence, Table
 _OWN = r"\b(?:we|our|this (?:paper|work|study|article))\b|[本该]文|我们|本研究|该方法"
 _FIGURE = r"\d ?%|(?<![\d.])\d+\.\d+(?![\d.]*\d\))(?!\.\d)"
 _POINTER = re.compile(
-    r"\b(?:sections?|appendix|equation|eqs?\.|organi[sz]ed as|as follows|following)\b|第.{1,2}[节章]|如下|以下|下[式图面]|公式|其中|如式"
+    r"\b(?:sections?|appendix|equation|eqs?\.|organi[sz]ed as|as follows|following)\b"
+    r"|第.{1,2}[节章]|如下|以下|下[式图面]|公式|其中|如式"
 )
-_BORROWED = re.compile(r"et al|\((?:19|20)\d\d\w?\)|\b(?:prior|previous|existing|recent|other) (?:work|stud)|等人|等.{0,4}提出|文献")
-_DANGLING = re.compile(r"(?:this|these|that|those|it|they|such|here|thus|then|also|where|\w+ of them)\b(?! (?:paper|work|study))|[这其它即]|因此|然后|而")
+_BORROWED = re.compile(
+    r"et al|\((?:19|20)\d\d\w?\)|\b(?:prior|previous|existing|recent|other) (?:work|stud)|等人|等.{0,4}提出|文献"
+)
+_DANGLING = re.compile(
+    r"(?:this|these|that|those|it|they|such|here|thus|then|also|where|\w+ of them)\b(?! (?:paper|work|study))"
+    r"|[这其它即]|因此|然后|而"
+)
 _HALF_WORD = r"\w- (?!and |or |to )"
 _GARBLED = re.compile(_HALF_WORD + r"|[=∑∏∈≤≥|$^{}_]|https?:|(?:\b[b-z] ){2}|(?:[\d.]+ ){3}|[a-z]{22}| table \d:")
+_PROPOSED = re.compile(r"we propose (?!an? |the |to |two )\w+")
 _CANDIDATES = 100
 _NUMBERING = re.compile(r"^(?:[(（]\d[)）]|\d[.、)](?!\d)|[•·-]) ?")
 
@@ -94,7 +101,7 @@ ASPECTS = {
     "limits": _Aspect(
         {"limits": 3.3, "conclusion": 1.2, "discussion": 0.8, "results": 0.3, "setup": 0.3},
         {
-            r"\b(?:limitations?|drawbacks?|shortcomings?|caveat|future (?:work|research)|further (?:work|research|stud))"
+            r"\b(?:limitations?|drawbacks?|shortcomings?|caveat|f(?:uture|urther) (?:work|research|stud))"
             r"|局限|不足之?处|不理想|有待|下一步|进一步的?(?:工作|研究)|今后|未来|不尽": 2,
             r"\b(?:can ?not|could not|unable|fails?|expensive|costs?|uncertain|not (?:be )?suit|remains? weak)"
             r"|无法|不能|偏低|不太?合理": 1,
@@ -116,7 +123,9 @@ class Reading:
         self._plain = [normalise(sentence.text) for sentence in paper.sentences]
         self._terms = [terms(sentence.text) for sentence in paper.sentences]
         self._counts = Counter(term for found in self._terms for term in found)
-        abstract = (found for s, found in zip(paper.sentences, self._terms, strict=True) if s.heading.role == "abstract")
+        abstract = (
+            found for s, found in zip(paper.sentences, self._terms, strict=True) if s.heading.role == "abstract"
+        )
         broken = Counter(s.page for s in paper.sentences for _ in re.finditer(_HALF_WORD, s.text))
         self._mixed_pages = {page for page, count in broken.items() if page and count >= 3}
         self._central = terms(title).union(*abstract) | set(self.keywords(15))
@@ -205,6 +214,8 @@ class Reading:
 
     def _overlap(self, place: int, others: list[int]) -> float:
         found = self._terms[place]
+        if (name := _PROPOSED.search(self._plain[place])) and any(name[0] in self._plain[other] for other in others):
+            return 1  # abstract, introduction and conclusion each announce it
         return max((len(found & self._terms[other]) / (len(found) or 1) for other in others), default=0)
 
 
@@ -214,4 +225,10 @@ def _is_whole(table: Table) -> bool:
     figures = sum(bool(re.fullmatch(r"[-+−]?\d+(?:\.\d+)?%?(?: ?±.*)?", cell)) for cell in cells)
     crowded = sum(len(re.findall(r"\d+\.\d+", cell)) > 1 and "±" not in cell for cell in cells)
     has_header = all(rows[0][1:]) and not any(re.fullmatch(r"\d+\.\d+", cell) for cell in rows[0])
-    return len(rows) > 2 and has_header and not crowded and figures > len(cells) * 0.4 and cells.count("") < len(cells) * 0.15
+    return (
+        len(rows) > 2
+        and has_header
+        and not crowded
+        and figures > len(cells) * 0.4
+        and cells.count("") < len(cells) * 0.15
+    )

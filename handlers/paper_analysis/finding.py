@@ -3,6 +3,7 @@
 import asyncio
 import html
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -29,7 +30,9 @@ KEPT_SECONDS = 3600
 MAX_CHARS = 1_000_000
 
 _ID = r"\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z]+(?:-[a-z]+)?(?:\.[A-Z]{2})?/\d{7}"
-ARXIV = re.compile(rf"(?:(?:https?://)?(?:\w+\.)?arxiv\.org/\w+/|(?<![\w./-]))({_ID})(v\d+)?(?:\.pdf)?(?![\w])", re.ASCII)
+ARXIV = re.compile(
+    rf"(?:(?:https?://)?(?:www\.|export\.)?arxiv\.org/\w+/|(?<![\w./-]))({_ID})(v\d+)?(?:\.pdf)?(?![\w])", re.ASCII
+)
 _PDF_LINK = re.compile(rb"<meta\b(?=[^<>]{0,500}citation_pdf_url)[^<>]{0,500}?content=[\"']([^\"']+)", re.IGNORECASE)
 _CANDIDATES = 3
 
@@ -61,17 +64,17 @@ class Papers:
 
     def given_in(self, message: Message) -> Reference | None:
         """The file, link or arXiv id in a message, or else in the one it quotes."""
-        quote = message.quote if message.quote and not message.quote.from_bot else None
-        for source in filter(None, (message, quote)):
-            if files := [file for file in source.attachments if file.kind == "file"]:
-                return {"attachment": asdict(files[0])}
-            links = message.links if source is message else re.findall(r"https?://[!-~]*[\w/]", source.text, re.ASCII)
-            arxiv = ARXIV.search(source.text)
-            if arxiv and (not links or "arxiv" in links[0]):
-                return {"url": f"{self._arxiv}/pdf/{arxiv[1]}{arxiv[2] or ''}"}
-            if links:
-                return {"url": links[0]}
-        return None
+        given, quote = self._given(message.attachments, message.text, message.links), message.quote
+        if given or not quote or quote.from_bot:
+            return given
+        return self._given(quote.attachments, quote.text, re.findall(r"https?://[!-~]*[\w/]", quote.text, re.ASCII))
+
+    def _given(self, attachments: Sequence[Attachment], text: str, links: Sequence[str]) -> Reference | None:
+        if files := [file for file in attachments if file.kind == "file"]:
+            return {"attachment": asdict(files[0])}
+        if (arxiv := ARXIV.search(text)) and (not links or "arxiv" in links[0]):
+            return {"url": f"{self._arxiv}/pdf/{arxiv[1]}{arxiv[2] or ''}"}
+        return {"url": links[0]} if links else None
 
     async def titled(self, name: str, asker: Asker, *, by_content: bool) -> Reference | None:
         """The indexed paper with these words in its title, or else the one that they surely find."""

@@ -33,6 +33,10 @@ _KEYWORDS = 80
 _FOLLOW_UP_CHARS = 200
 _READ_IT = re.compile(r"总结|分析|解读|概括|讲[了的]|\b(?:summar|analy[sz]|explain|tldr)")
 _SOMETHING_ELSE = re.compile(r"存|删|发给|转给|告诉(?!我)|报销|\b(?:save|send|forward|forget|tell (?!me))")
+_A_PAPER = re.compile(
+    r"[论文献]《|》这?篇?[论文]|篇(?:论文|文献)|\bthe (?:\S+ ){0,8}paper\b(?=\W*$| on | about | called )"
+)
+_HOW_TO = re.compile(r"怎么|如何|在哪|谁|\b(?:how|where|who)\b")
 _A_PART = re.compile(r"部分|章节|\bsection\b")
 _ANOTHER = re.compile(r"《|[^这一]篇|的论文|论文的|\bpaper (?:on|about|called)\b|\bthe \w+(?: \w+)* paper\b")
 
@@ -42,7 +46,9 @@ def claims(message: Message, conversation: Conversation) -> Claim | None:
         return None
     files = (*message.attachments, *(message.quote.attachments if message.quote else ()))
     has_pdf = any(file.name.lower().endswith(".pdf") for file in files)
-    if ARXIV.fullmatch(message.text) or (has_pdf and _READ_IT.search(text)):
+    # Left to the router, a request for an indexed paper would be answered by a search that finds its title.
+    names_one = _A_PAPER.search(text) and not _HOW_TO.search(text)
+    if ARXIV.fullmatch(message.text) or ((has_pdf or names_one) and _READ_IT.search(text)):
         return Claim.CERTAIN
     current = conversation.get(TOPIC)
     if not current or not text or files or message.links:
@@ -126,7 +132,8 @@ async def _reply(
     if not is_follow_up:  # the other words of a first request name the paper, or are mere courtesy
         question = replace(question, subject="" if _names_it(question, paper, reading) else question.subject)
     blocks = await Report(message, reading, question).blocks(llm, progress)
-    hint = [Text(message.say("paper.hint"), "note")] if question.is_general else []
+    pages = message.say("paper.pages") if any(section.page for section in paper.sections) else ""
+    hint = [Text(message.say("paper.hint") + pages, "note")] if question.is_general else []
     documents = (paper.document_id,) if paper.document_id else ()
     title = re.sub(r"(?<=[一-鿿])[1*]$", "", paper.title)  # a footnote's mark
     return Reply((Link(title, paper.url), *blocks, *hint), message.say("paper.title"), documents=documents)

@@ -15,7 +15,9 @@ ASPECT_WORDS = {
     "conclusions": r"结论|发现|\b(?:conclu\w+|findings|takeaways?)\b",
     "limits": r"局限性?|不足|缺点|缺陷|未来工作|展望|\b(?:limit\w*|weakness\w*|drawbacks?|future work)\b",
 }
-THE_PAPER = re.compile(r"[这那该]篇|文[中里]|论文[里中]|本文|作者|\b(?:(?:the|this) (?:paper|article|study)|authors?)\b", re.ASCII)
+THE_PAPER = re.compile(
+    r"[这那该]篇|文[中里]|论文[里中]|本文|作者|\b(?:(?:the|this) (?:paper|article|study)|authors?)\b", re.ASCII
+)
 _PART = re.compile(rf"第 ?({NUMBER}|[\d.]+) ?(?:[节章]|部分)|(\d\.[\d.]+) ?节|section (\d[\d.]*)")
 _TABLE = re.compile(rf"(?:表|table) ?({NUMBER})")
 _FILLER = re.compile(

@@ -19,8 +19,8 @@ _ON_A_MATTER = 4
 _TABLE_ROWS = 20
 _PASSAGE_SENTENCES = 5
 _OVERVIEW = (
-    "The passages are parts of a research paper. Under these bold headings give one to four list items each: {headings}."
-    " Give the experiments' key numbers. Leave out a heading that the passages say nothing on."
+    "The passages are parts of a research paper. Under these bold headings give one to four list items each:"
+    " {headings}. Give the experiments' key numbers. Leave out a heading that the passages say nothing on."
 )
 _FOLLOW_UP = "The passages are parts of a research paper. Answer the request about it briefly, with its numbers."
 
@@ -55,14 +55,18 @@ class Report:
             return [self._excerpt("relevant", reading.gist(_IN_DEPTH, question.section))]
         if question.table:
             mention = re.compile(rf"(?:表|table) ?{question.table}(?!\d)", re.IGNORECASE)
-            return [self._excerpt("relevant", [s for s in reading.paper.sentences if mention.search(s.text)][:_IN_DEPTH])]
+            return [
+                self._excerpt("relevant", [s for s in reading.paper.sentences if mention.search(s.text)][:_IN_DEPTH])
+            ]
         if question.subject and ((found := reading.about(question.notions, _ON_A_MATTER)) or not question.aspects):
             return [self._excerpt("relevant", found)]
         if not reading.paper.is_structured:
             return [self._excerpt("gist", reading.gist(_IN_DEPTH))]
         if question.is_general:
             overview = reading.overview()
-            return [self._excerpt(name, [s for part in parts for s in overview[part]]) for name, parts in _PARTS.items()]
+            return [
+                self._excerpt(name, [s for part in parts for s in overview[part]]) for name, parts in _PARTS.items()
+            ]
         return [self._excerpt(name, reading.in_depth(_PARTS[name], _IN_DEPTH)) for name in question.aspects]
 
     def _excerpt(self, name: str, sentences: list[Sentence]) -> _Excerpt:

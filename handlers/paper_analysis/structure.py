@@ -16,7 +16,8 @@ _ROLES = {
     "limits": "limitations?|threats to validity|局限性?|不足",
     "conclusion": "conclusions?|concluding remarks|summary|future work|结论|结束语|结语|总结|展望",
     "intro": "introduction|motivation|引言|绪论|前言|导论|问题的?提出",
-    "related": "related works?|prior work|previous work|background|preliminaries|literature review|相关[工研]|综述|现状|简介|背景",
+    "related": "related works?|prior work|previous work|background|preliminaries|literature review"
+    "|相关[工研]|综述|现状|简介|背景",
     "discussion": "discussion|讨论",
     "results": "results?|findings|ablation|结果|实证分析",
     "setup": "experiment(?:s|al setup)?|evaluation|benchmark|case study|实验|试验|评测|评估|仿真",
@@ -24,15 +25,22 @@ _ROLES = {
 }
 _ANY_ROLE = "|".join(_ROLES.values())
 _NAME_ALONE = re.compile(rf"(?:{_ANY_ROLE})(?:(?: and | & |[与和及])(?:{_ANY_ROLE}|analysis|分析))?[:：.]?", re.I)
-_RUN_IN = re.compile(r"[\[【]?(摘 ?要|abstract|关键词|key ?words|index terms)(?:[\]】:：.—–-]| ?(?=[一-鿿].{20})| (?=[一-鿿])) ?", re.I)
+_RUN_IN = re.compile(
+    r"[\[【]?(摘 ?要|abstract|关键词|key ?words|index terms)(?:[\]】:：.—–-]| ?(?=[一-鿿].{20})| (?=[一-鿿])) ?", re.I
+)
 _NUMBERED = re.compile(
-    r"(?:(?P<number>\d{1,2}(?:\.\d{1,2}){0,3})(?:\.? |[.、]?(?=[一-鿿《]))|(?P<roman>[IVX]{1,4})\. |第?(?P<han>[一二三四五六七八九十]{1,2})[、章] ?)"
+    r"(?:(?P<number>\d{1,2}(?:\.\d{1,2}){0,3})(?:\.? |[.、]?(?=[一-鿿《]))|(?P<roman>[IVX]{1,4})\. "
+    r"|第?(?P<han>[一二三四五六七八九十]{1,2})[、章] ?)"
     r"(?P<title>[A-Z《一-鿿].*)"
 )
 _STRAY_WORDS = re.compile(rf"^[^\d]{{1,20}} (?=\d{{1,2}}\.? (?:{_ANY_ROLE})$)", re.IGNORECASE)
 _ROMAN = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]
 _CAPTION = re.compile(r"(?:(?:table|fig(?:ure|\.)) ?\d+(?:[:.]|$)|[表图] ?\d+[ :：.])", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"\d ?[A-Z][a-z]* .{20,}|[*†‡] ?.*|.*(?:e-?mail|corresponding author|doi:|©|收稿日期|基金项目|作者简介).*|(?:Institute|Department|School) of .*", re.I)
+_FOOTNOTE = re.compile(
+    r"\d ?[A-Z][a-z]* .{20,}|[*†‡] ?.*|.*(?:e-?mail|corresponding author|doi:|©).*"
+    r"|(?:Institute|Department|School) of .*",
+    re.I,
+)
 _ABBREVIATION = re.compile(r"\b(?:Figs?|Eqs?|Sec|Tab|cf|resp|approx)\.$|\([^()]{0,100}$")
 
 
@@ -193,7 +201,9 @@ def _sentences(heading: Heading, body: list[Line], vocabulary: set[str]) -> Iter
     for page, lines in groupby(filter(_is_prose, body), key=lambda line: line.page):
         text = " ".join([opening.text if opening else "", *(line.text for line in lines)])
         pieces = _split(mended(text.strip(), vocabulary))
-        found = [Sentence(piece, opening.page if opening and not n else page, heading) for n, piece in enumerate(pieces)]
+        found = [
+            Sentence(piece, opening.page if opening and not n else page, heading) for n, piece in enumerate(pieces)
+        ]
         opening = found.pop() if found and not re.search(r"[.。!?！？；][”\")）]?$", found[-1].text) else None
         yield from found
     if opening:

@@ -3,7 +3,6 @@ import pytest
 from core.llm import Llm
 from handlers.citations import Checker
 from handlers.written import write_from, write_long
-from tests.llm_server import LlmServer
 
 PASSAGES = [
     "休假制度\n工作满一年的员工每年有五天带薪年假，在 https://hr.example.com/leave 提交申请。",
@@ -62,12 +61,10 @@ class Shown(list):
 
 
 @pytest.fixture
-async def pair(settings):
-    async with LlmServer() as server:
-        settings.llm = server.settings
-        llm = Llm(settings)
-        yield llm, server
-        await llm.close()
+async def pair(settings, llm_server):
+    llm = Llm(settings)
+    yield llm, llm_server
+    await llm.close()
 
 
 async def test_progress_shows_only_checked_sentences(pair):

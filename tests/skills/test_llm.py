@@ -5,7 +5,7 @@ import pytest
 
 from core.llm import Llm, LlmError
 from core.reasoning import ReasoningFilter
-from tests.llm_server import BREAK, LlmServer, chunk
+from tests.llm_server import BREAK, chunk
 
 ASK = [{"role": "user", "content": "年假有几天"}]
 THOUGHTS = [
@@ -21,31 +21,24 @@ THOUGHTS = [
 
 
 @pytest.fixture
-async def server():
-    async with LlmServer() as server:
-        yield server
-
-
-@pytest.fixture
-async def llm(settings, server):
-    settings.llm = server.settings
+async def llm(settings, llm_server):
     llm = Llm(settings)
     yield llm
     await llm.close()
 
 
-async def test_it_sends_what_the_openai_api_asks_for(llm, server):
-    server.reply = "5 天"
+async def test_it_sends_what_the_openai_api_asks_for(llm, llm_server):
+    llm_server.reply = "5 天"
     assert await llm.complete("be brief", ASK) == "5 天"
     messages = [{"role": "system", "content": "be brief"}, *ASK]
-    assert server.requests == [{"model": "test", "messages": messages, "stream": True}]
-    assert server.headers[0]["Authorization"] == "Bearer sk-test"
+    assert llm_server.requests == [{"model": "test", "messages": messages, "stream": True}]
+    assert llm_server.headers[0]["Authorization"] == "Bearer sk-test"
 
 
-async def test_pieces_arrive_before_the_answer_ends(llm, server):
+async def test_pieces_arrive_before_the_answer_ends(llm, llm_server):
     await llm.complete("", ASK)
     go_on = asyncio.Event()
-    server.reply = ["第一句。", go_on, "第二句。"]
+    llm_server.reply = ["第一句。", go_on, "第二句。"]
     pieces = llm.stream("", ASK)
     assert await anext(pieces) == "第一句。"
     go_on.set()
@@ -53,14 +46,14 @@ async def test_pieces_arrive_before_the_answer_ends(llm, server):
 
 
 @pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
-async def test_reasoning_in_a_field_of_its_own_is_never_shown(llm, server, field):
-    server.reply = [{"role": "assistant", "content": None, field: "SECRET"}, b": keep-alive\n\n", "答", "案"]
+async def test_reasoning_in_a_field_of_its_own_is_never_shown(llm, llm_server, field):
+    llm_server.reply = [{"role": "assistant", "content": None, field: "SECRET"}, b": keep-alive\n\n", "答", "案"]
     assert [piece async for piece in llm.stream("", ASK)] == ["答", "案"]
 
 
 @pytest.mark.parametrize("reply", THOUGHTS)
-async def test_reasoning_in_the_text_is_never_shown(llm, server, reply):
-    server.reply = reply
+async def test_reasoning_in_the_text_is_never_shown(llm, llm_server, reply):
+    llm_server.reply = reply
     for _ in range(2):
         assert "".join([piece async for piece in llm.stream("", ASK)]) == "答案"
 
@@ -92,32 +85,32 @@ def test_the_filter_does_not_depend_on_where_the_stream_is_cut():
         ([{"content": 7}], "an error"),
     ],
 )
-async def test_a_failure_names_its_cause_and_quotes_nothing(llm, server, caplog, reply, cause):
-    server.reply = reply
+async def test_a_failure_names_its_cause_and_quotes_nothing(llm, llm_server, caplog, reply, cause):
+    llm_server.reply = reply
     with pytest.raises(LlmError, match=cause):
         await llm.complete("", ASK)
     assert "llm.failed" in caplog.text
     assert not any(secret in caplog.text for secret in ("年假", "SECRET", "sk-test"))
 
 
-async def test_a_silent_server_times_out_and_is_then_left_alone(settings, llm, server):
+async def test_a_silent_server_times_out_and_is_then_left_alone(settings, llm, llm_server):
     settings.llm.timeout_seconds = 0.2
     never = asyncio.Event()
-    server.reply = [b": keep-alive\n\n", never]
+    llm_server.reply = [b": keep-alive\n\n", never]
     for _ in range(2):
         with pytest.raises(LlmError, match="timed out"):
             await llm.complete("", ASK)
-    assert len(server.requests) <= 1
+    assert len(llm_server.requests) <= 1
     never.set()
 
 
-async def test_the_oldest_turns_go_first_when_the_prompt_is_too_long(settings, llm, server):
+async def test_the_oldest_turns_go_first_when_the_prompt_is_too_long(settings, llm, llm_server):
     settings.llm.context_chars = 1000
     turns = [{"role": ("user", "assistant")[n % 2], "content": str(n) * 250} for n in range(7)]
     await llm.complete("rules", turns)
-    assert server.requests[0]["messages"][1:] == turns[4:]
+    assert llm_server.requests[0]["messages"][1:] == turns[4:]
 
     await llm.complete("rules", [{"role": "user", "content": "开头" + "长" * 5000 + "请总结"}])
-    system, request = (message["content"] for message in server.requests[1]["messages"])
+    system, request = (message["content"] for message in llm_server.requests[1]["messages"])
     assert (system, request[:2], request[-3:]) == ("rules", "开头", "请总结")
     assert len(system + request) <= 1000
