@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from core.documents import Document
+from core.priority import give_way
 
 TEXT_TOKENS = 100
 CONTEXT_TOKENS = 24
@@ -87,6 +88,7 @@ def _masked(text: str) -> str:
 
 
 def _cost(masked: str) -> float:
+    give_way()
     beyond_ascii = len(masked.encode(errors="replace")) - len(masked)
     return max(len(_ASCII_TOKEN.findall(masked)) + 0.4 * beyond_ascii, len(masked) / _CHARS_PER_TOKEN_AT_MOST)
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.encoder.folder import Recipe
+from core.priority import urgent
 
 Floats = NDArray[np.float32]
 
@@ -66,6 +67,7 @@ class Encoder:
             raise ValueError("its weights are damaged")
         self.dimension = len(probe)
 
+    @urgent()
     def query(self, text: str) -> Floats:
         """The vector of a question, read-only. The last few are remembered."""
         return self._recent(self._recipe.query_prompt + _shortened(text))

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import orjson
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
@@ -20,11 +21,18 @@ _IDLE_SECONDS = 0.5
 
 
 def _to_json(value: Any) -> str:
-    # A lone surrogate, which JSON from outside may hold, cannot be stored and becomes "?".
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    try:
+        return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY).decode()
+    except TypeError:  # a named tuple, or a lone surrogate, which no database stores and which becomes "?"
+        return json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace").decode()
 
 
-_OPTIONS: dict[str, Any] = {"hide_parameters": True, "json_serializer": _to_json}
+def _from_json(stored: str | bytes | float) -> Any:
+    """SQLite keeps a bare number as a number."""
+    return stored if isinstance(stored, int | float) else orjson.loads(stored)
+
+
+_OPTIONS: dict[str, Any] = {"hide_parameters": True, "json_serializer": _to_json, "json_deserializer": _from_json}
 
 
 def sqlite_engine(path: Path) -> Engine:

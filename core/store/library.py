@@ -7,10 +7,11 @@ from functools import cached_property
 from types import EllipsisType
 from typing import Any
 
-from sqlalchemy import BindParameter, Executable, Row, bindparam, delete, func, select
+from sqlalchemy import BindParameter, Connection, Executable, Row, bindparam, delete, func, select
 
 from core.access import Audience, Reader
 from core.documents import Document, Section
+from core.priority import give_way
 from core.store.database import Database, batches
 from core.store.records import Change, Chunk, StoredDocument
 from core.store.tables.documents import changes, chunks, clock, contents, documents
@@ -22,7 +23,7 @@ __all__ = ["Change", "Chunk", "Library", "StoredDocument"]
 _CHUNKS_PER_TRANSACTION = 2000
 _IDS: BindParameter[int] = bindparam("ids", expanding=True)
 _REVISION = select(clock.c.revision)
-_CITED = select(chunks, documents).join_from(chunks, documents).where(chunks.c.id.in_(_IDS))
+_CHUNKS = select(chunks).where(chunks.c.id.in_(_IDS))
 _DOCUMENTS = select(documents).where(documents.c.id.in_(_IDS))
 _CHUNKS_OF = select(chunks).where(chunks.c.document_id.in_(_IDS))
 
@@ -34,6 +35,7 @@ def _document(row: Sequence[Any]) -> StoredDocument:
 
 
 def _chunk(row: Sequence[Any]) -> Chunk:
+    give_way()
     return Chunk(row[0], row[1], row[2], row[3], tuple(row[4]), row[5], row[6], row[7])
 
 
@@ -125,8 +127,13 @@ class Library:
     def cited(self, ids: Iterable[int], reader: Reader) -> list[tuple[Chunk, StoredDocument]]:
         """The chunks the reader may see, in the order asked for, each with its document."""
         ids = list(map(int, ids))
-        found = {row[0]: (_chunk(row), _document(row[len(chunks.c) :])) for row in self._read_ids(_CITED, ids)}
-        return [found[id_] for id_ in ids if id_ in found and reader.may_read(found[id_][1].audience)]
+        with self._database.main.connect() as connection:
+            found = {row[0]: _chunk(row) for row in _by_ids(connection, _CHUNKS, ids)}
+            owners = map(_document, _by_ids(connection, _DOCUMENTS, {chunk.document_id for chunk in found.values()}))
+            visible = {document.id: document for document in owners if reader.may_read(document.audience)}
+        pairs = ((found[id_], visible.get(found[id_].document_id)) for id_ in ids if id_ in found)
+        # A document replaced between the two reads has other ids: its new audience must not show its old text.
+        return [(chunk, document) for chunk, document in pairs if document and chunk.id in document.chunk_ids]
 
     def revision(self) -> int:
         """The number of the latest change."""
@@ -162,12 +169,18 @@ class Library:
             yield writing
             writing.finish()
 
-    def _read(self, query: Executable, **parameters: Any) -> Sequence[Row[*tuple[Any, ...]]]:
+    def _read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         with self._database.main.connect() as connection:
-            return connection.execute(query, parameters).all()
+            return connection.execute(query).all()
 
     def _read_ids(self, query: Executable, ids: list[int]) -> list[Row[*tuple[Any, ...]]]:
-        return [row for batch in batches(ids) for row in self._read(query, ids=batch)]
+        with self._database.main.connect() as connection:
+            return list(_by_ids(connection, query, ids))
+
+
+def _by_ids(connection: Connection, query: Executable, ids: Iterable[int]) -> Iterator[Row[*tuple[Any, ...]]]:
+    for batch in batches(ids):
+        yield from connection.execute(query, {"ids": batch}).all()
 
 
 def _groups(prepared: Iterable[Prepared]) -> Iterator[list[Prepared]]:

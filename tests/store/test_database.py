@@ -19,6 +19,13 @@ def test_a_lock_keeps_other_processes_out_until_it_is_let_go(start):
         assert later
 
 
+def test_json_comes_back_as_it_was_stored(services):
+    values = [5, 1.5, "5", True, {"题": [None]}]
+    for key, value in enumerate([*values, "半\ud83d"]):
+        services.get(State).put(str(key), value)
+    assert [services.get(State).get(str(key)) for key in range(6)] == [*values, "半?"]
+
+
 @needs_postgres
 def test_a_lost_connection_fails_one_call_at_most(start, monkeypatch):
     state = start().get(State)
