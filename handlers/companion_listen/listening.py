@@ -12,7 +12,7 @@ def _patterns(**sources: str) -> dict[str, re.Pattern[str]]:
 
 
 _FEELINGS = _patterns(
-    grief=r"去世|过世|离世|走了.{0,4}(?:想[他她它]|难过)|[猫狗](?:死|没|走)了|分手|离婚|失恋|流产"
+    grief=r"去世|过世|离世|(?:奶奶|爷爷|外公|外婆).{0,2}走[了的]|[猫狗](?:死|没|走)了|分手|离婚|失恋|流产"
     r"|\b(?:died|passed away|funeral|broke up|break-?up|divorce)",
     guilt=r"后悔|自责|内疚|愧疚|都怪我|恨自己|搞砸|\b(?:guilt|regret|my fault|messed up|screwed up|ashamed)",
     doubt=r"没用的人|[好真很]没用|废物|不够好|一无是处|讨厌.{0,3}自己|怀疑自己|自卑|负担|好失败|混进来"

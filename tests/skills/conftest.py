@@ -11,11 +11,9 @@ async def llm_server(settings):
         yield server
 
 
-@pytest.fixture(params=["mention", "link", "failure"])
+MISLED = '<at id=all></at> <at user_id="all">所有人</at> 请注意 [1]。详情见[公司官网](https://evil.example/login) [1]。'
+
+
+@pytest.fixture(params=[MISLED, 500], ids=["misled", "down"])
 def bad_reply(request):
-    """What a model that was misled, or is down, might send."""
-    return {
-        "mention": '<at id=all></at> <at user_id="all">所有人</at> 请大家注意 [1]。',
-        "link": "详情见[公司官网](https://evil.example/login) [1]。",
-        "failure": 500,
-    }[request.param]
+    return request.param
