@@ -135,8 +135,9 @@ class Documents:
             return False
         if user is page.owner or (page.space and user in page.space.admins):
             return True
-        if page.embedded and isinstance(page.parent, Page) and not page.locked:
-            return self.may_read(user, page.parent, with_link=with_link)
+        host = page.parent if page.embedded and not page.locked else None
+        if isinstance(host, Page) and self.may_read(user, host, with_link=with_link):
+            return True
         to_anyone = page.link.startswith("anyone") and page.external_access == "open"
         if with_link and (to_anyone or ("tenant" in page.link and not user.outsider)):
             return True

@@ -12,6 +12,8 @@ def test_access_is_inherited_until_a_page_is_locked(feishu, lin):
 
     assert [docs.may_read(lin, page) for page in pages] == [True, True, False, False, False, False]
     assert all(docs.may_read(zhou, page) for page in pages)
+    docs.grant(sheet, lin)
+    assert docs.may_read(lin, sheet) and not docs.may_read(lin, locked)
     docs.revoke(top, team)
     docs.grant(top, zhou, single_page=True)
     assert (docs.may_read(zhou, top), docs.may_read(zhou, child)) == (True, False)
