@@ -56,7 +56,7 @@ def test_offline_and_without_a_terminal_it_plays_every_skill_and_exits(process, 
     assert "84.0%" in paper
     assert "第二条" in legal and "法律意见" in legal
     assert "机器人" in listening
-    assert "knowledge-search" in administration
+    assert all(text in administration for text in ("knowledge-search", "凭证有效", "只有管理员", "索引重建完成"))
     assert not list(tmp_path.glob("real*")) and not list((tmp_path / "scratch").glob("larkwise-*"))
 
 
