@@ -67,7 +67,7 @@ async def test_a_random_tenant_leaks_nothing_and_answers_whoever_can_be_proven_t
             top.url, audience and frozenset([audience if audience == "everyone" else f"department:{audience.id}"])
         )
     await sources.add(tenant.single.url, supplier=tenant.supplier.open_id)
-    answered, synced = 0, True
+    answered, synced, voted_down = 0, True, set()
 
     async def check(action):
         sent = await sent_after(bot, action)
@@ -89,10 +89,11 @@ async def test_a_random_tenant_leaks_nothing_and_answers_whoever_can_be_proven_t
 
         sent = await check(feishu.say(user, question, chat=chat))
 
-        if synced and tenant.can_prove(user, page):
+        if synced and page not in voted_down and tenant.can_prove(user, page):
             assert any(tenant.secret(page) in message.text for message in sent), (user, page, sent)
             answered += 1
         if chance.random() < 0.3:
+            voted_down.update(tenant.shown_in(sent[-1].text, sent[-1].chat))
             await check(feishu.react(chance.choice(sent[-1].chat.members), sent[-1], "ThumbsDown"))
         if chance.random() < 0.4:
             command = chance.choice(["/sources", "/sync", f"/add {page.url}", f"/save {page.url}"])
