@@ -5,6 +5,7 @@ import math
 import sqlite3
 import ssl
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +79,17 @@ def postgres_engine(text: str) -> Engine:
         raise LarkwiseError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
     # Many rows in one INSERT. Left to itself, pg8000 makes three round trips for each.
     engine.dialect.use_insertmanyvalues_wo_returning = True
+    engine.dialect.do_close = _close  # type: ignore[method-assign]
     event.listen(engine, "checkin", _note_use)
     event.listen(engine, "checkout", _ping_if_idle)
     event.listen(engine, "handle_error", _notice_lost_server)
     return engine
+
+
+def _close(dbapi_connection: Any) -> None:
+    """Saying goodbye to a server that is gone fails, which is not worth a traceback in the log."""
+    with suppress(Exception):
+        dbapi_connection.close()
 
 
 def _note_use(_: Any, entry: ConnectionPoolEntry) -> None:
