@@ -21,7 +21,7 @@ from core.settings import load_settings
 from core.sources import Report, Source, Sources
 from core.sources.catalog import Catalog
 from core.sources.connector import SPACE, Gap, Preview, Skipped
-from core.sources.folder import FOLDER, Folders, audience_of
+from core.sources.folder import FOLDER, audience_of
 from core.sources.saved import SAVED
 from core.sources.service import FEISHU
 from core.store.database import Database
@@ -214,6 +214,4 @@ def remove(names: tuple[str, ...]) -> None:
     services = Services(load_settings())
     for source in _chosen(services, names):
         _say(f"Removed {_name(source)} and its {asyncio.run(services.get(Sources).remove(source.id))} documents.")
-        for outer in services.get(Folders).enclosing(source)[-1:]:
-            _say(f"Its files lie within {_name(outer)}, whose next sync shows them to: {_readers(outer)}.")
     services.get(Erasure).scrub()

@@ -53,6 +53,8 @@ class _Reader:
         blocks = blocks_in_order(page)
         height = statistics.median([item.height for item in page.text_items] or [0])
         for at, block in enumerate(blocks):
+            if at and box(block).top - box(blocks[at - 1]).top - box(blocks[at - 1]).height > 1.5 * height:
+                self._open = False
             if block.kind == "table":
                 self._table(block, continues=at < 2)
             elif block.lines:

@@ -76,20 +76,28 @@ class _Walk:
         self._known = known
         self._excluded = excluded
         self._mounts: list[str] = []
+        self._ceded: list[str] = []
 
     def listing(self) -> list[Listed]:
         if self._source.details.get("is_file"):
             return self._file()
         found = list(self._folders())
+        if unreachable := [item for item in found if isinstance(item, Gap) and not item.under]:
+            return list(unreachable)
         now = identity(self._root)
-        if self._known and not any(isinstance(item, Entry) for item in found) and not self._was_emptied(now, found):
-            return found if any(isinstance(item, Gap) for item in found) else [Gap("", Refusal("sources.folder_empty"))]
-        details = {"identity": now, "mounts": self._mounts}
+        if self._seems_unmounted(now, found):
+            return [Gap("", Refusal("sources.folder_empty"))]
+        details = {"identity": now, "mounts": self._mounts, "ceded": self._ceded}
         return found if details == self._source.details else [*found, Notes(details)]
 
-    def _was_emptied(self, now: list[int] | None, found: list[Listed]) -> bool:
-        """Whether someone plainly deleted the files: other things are left, or the same folder lost its only one."""
-        return bool(found) or (now == self._source.details.get("identity") and len(self._known) == 1)
+    def _seems_unmounted(self, now: list[int] | None, found: list[Listed]) -> bool:
+        """Every document is gone at once, and the folder is empty or on another device. A last file may be deleted."""
+        if not self._known or any(isinstance(item, Entry) and item.key in self._known for item in found):
+            return False
+        before = self._source.details.get("identity") or now
+        if not found:
+            return now != before or len(self._known) > 1
+        return now is None or before is None or now[0] != before[0]
 
     def _file(self) -> list[Listed]:
         try:
@@ -117,8 +125,11 @@ class _Walk:
             if unmounted or outer_device not in (None, device):
                 self._mounts.append(name)
             for item in items:
-                if item.path in self._excluded:
-                    yield Skipped(_text(prefix + item.name), _text(prefix + item.name), Refusal("sources.elsewhere"))
+                key = _text(prefix + item.name)
+                # What was a source of its own stays out once that is removed: its readers may have been fewer.
+                if item.path in self._excluded or key in self._source.details.get("ceded", ()):
+                    self._ceded.append(key)
+                    yield Skipped(key, key, Refusal("sources.elsewhere"))
                 elif item.is_dir(follow_symlinks=False):
                     pending.append((f"{prefix}{item.name}/", device))
                 else:
@@ -167,7 +178,7 @@ class Folders:
             )
         if not locator or not path.is_dir():
             raise Refusal("sources.no_path", {"path": locator})
-        return Source(FOLDER, str(path), path.name or str(path), audience)
+        return Source(FOLDER, str(path), path.name or str(path), audience, details={"ceded": []})
 
     async def preview(self, source: Source) -> Preview:
         return Preview(sum([isinstance(item, Entry) async for item in self.entries(source, {}, by_hand=True)]))

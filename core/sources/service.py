@@ -5,7 +5,7 @@ import logging
 import time
 from dataclasses import replace
 
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import DBAPIError
 
 from core.access import Asker, Audience
 from core.errors import Refusal
@@ -141,7 +141,7 @@ class Sources:
     async def _run(self, source_id: int, progress: OnProgress | None, *, by_hand: bool, again: bool) -> Report:
         try:
             return await (await self._plan(source_id, by_hand=by_hand, again=again)).run(progress)
-        except IntegrityError:
+        except DBAPIError:
             await self.get(source_id)  # refuses if it was removed meanwhile
             raise
 

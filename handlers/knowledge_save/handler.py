@@ -80,7 +80,7 @@ def _gather(
 ) -> tuple[str, tuple[Attachment, ...], tuple[str, ...]]:
     """The note and what came with it; with neither, what was quoted, or else the file sent last."""
     files, links = message.attachments, message.links
-    if links and len(words := _URL.sub("", note).strip()) > _CAPTION_CHARS and words != note.strip():
+    if links and len(_URL.sub("", note).strip()) > _CAPTION_CHARS:
         links = ()  # a note that mentions an address, which may well be one that the bot cannot open
     elif links and not _URL.sub("", note).strip(" \n,，、"):
         note = ""

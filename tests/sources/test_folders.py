@@ -105,9 +105,12 @@ async def test_the_audience_is_the_admins_until_declared_and_survives_adding_aga
 
 async def test_a_folder_inside_another_keeps_its_narrower_audience(sources, folder, keys):
     fill(folder, {"a.md": "text", "hr/pay.md": "text"})
-    await sources.add(str(folder), ALL)
-    await sources.add(str(folder / "hr"))
+    outer = (await sources.add(str(folder), ALL)).source
+    inner = (await sources.add(str(folder / "hr"))).source
     assert (keys(Reader.holding(EVERYONE)), keys()) == (["a.md"], ["a.md", "pay.md"])
+    await sources.remove(inner.id)
+    await sources.sync(outer.id)
+    assert keys() == ["a.md"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
