@@ -58,6 +58,7 @@ class Lessons:
     def __init__(self, shared: SharedQuestions) -> None:
         self._shared = shared
         self._lock = threading.Lock()
+        self._revision = 0
         self._start((0, ""))
 
     def refresh(self) -> None:
@@ -105,7 +106,8 @@ class Lessons:
         return 0, 0
 
     def _start(self, era: tuple[int, str]) -> None:
-        self._era, self._revision = era, 0
+        self._era = era
+        self._revision = 0
         self._by_key: dict[str, Lesson] = {}
         self._key_of: dict[str, str] = {}
         self._by_document: defaultdict[int, set[str]] = defaultdict(set)

@@ -69,6 +69,11 @@ class Opinion:
     version: int = 0
     trial: int = 0
 
+    @property
+    def is_satisfied(self) -> bool:
+        """Having to point at a later source, or turning the answer down first, is not."""
+        return self.rating > 0 and self.on_lead >= 0 and not self.chosen
+
     def verdicts(self, answer: Answer) -> dict[int, int]:
         """1 or -1 for each source, by its place on the card, that they confirmed or rejected."""
         verdicts = {answer.lead: self.on_lead} if self.on_lead and answer.lead is not None else {}

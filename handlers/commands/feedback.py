@@ -7,6 +7,7 @@ from core.feedback import Answer, Feedback
 from core.store.state import State
 from handlers import Conversation, Message, Outcome, Payload, Progress, action, task
 from handlers.knowledge_search.answering import Answering
+from handlers.tuning import Learning
 
 
 @task("feedback.reaction")
@@ -57,6 +58,12 @@ async def report_gap(click: Message, payload: Payload, feedback: Feedback) -> Ou
 async def upkeep(feedback: Feedback) -> None:
     await asyncio.to_thread(feedback.expire)
     await asyncio.to_thread(feedback.embed_missing)
+
+
+@task("feedback.tune", every=6 * 3600)
+async def tune_weekly(learning: Learning) -> None:
+    if await asyncio.to_thread(learning.is_due):
+        await asyncio.to_thread(learning.run)
 
 
 def _known(answer: Answer | None) -> Answer:

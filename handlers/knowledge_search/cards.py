@@ -34,7 +34,7 @@ def answer_card(message: Message, answer_id: str, text: str, sources: Sequence[H
         _button(message, "answer.helpful", "answer.rate", answer_id, "answer.thanks", rating=1),
         _button(message, "answer.not_helpful", "answer.rate", answer_id, "answer.thanks", rating=-1),
     )
-    blocks = (
+    blocks: tuple[Block, ...] = (
         *_note(note),
         Markdown(text),
         Rule(),
