@@ -8,10 +8,11 @@ from core.search.arrays import Floats, Ints
 from core.search.candidates import Candidates, saturated
 from core.search.model import Model
 from core.search.passages import CHUNK_MARK, ECHO, MARKS, PASSAGE_MARK
-from core.search.query import FAMILIES, PAIRS, RARE, SYNONYM_CREDIT, UNIT_WEIGHT, UNITS, WORDS, Query
+from core.search.query import FAMILIES, PAIRS, SYNONYM_CREDIT, UNIT_WEIGHT, UNITS, WORDS, Query
 
 _TINY = np.float32(1e-6)
 _ECHO_CREDIT = np.float32(0.2)
+_OUTER_NAME_CREDIT = 0.5
 
 
 class Lexical(NamedTuple):
@@ -101,7 +102,8 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
     features = {f"{kind}_{name}": table[:, at] for kind, table in tables.items() for at, name in enumerate(FAMILIES)}
     # What few candidates hold tells them apart, whatever its frequency in the library.
     telling = shares.sum(1) * np.log((count + 1) / (present.sum(0) + 0.5))
-    matched = np.bincount(segment, credits * (in_name & (columns < len(query.keys))), segments.count)
+    matched = np.bincount(segment, credits * (in_name & (columns < len(query.keys))), segments.count).astype(np.float32)
+    matched[:-1][segments.is_name[1:]] *= _OUTER_NAME_CREDIT
     name_matched = np.maximum.reduceat(matched / np.maximum(segments.sizes - 1, 1), segments.passage_starts)
     features |= {
         "keyword": tables["bm25"][:, WORDS] * totals[WORDS] + tables["bm25"][:, UNITS] * (UNIT_WEIGHT * totals[UNITS]),
@@ -109,8 +111,6 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
         "name_words": by_name[:, WORDS],
         "name_fit": np.minimum(name_matched, 1) * by_name[:, UNITS],
         "length": np.log((candidates.lengths + 10) / (mean_length + 10)) / 2,
-        "evidence": np.log1p(tables["cover"][:, RARE] * totals[RARE]) / 3,
-        "lacking": ((1 - present) * query.weights[:, RARE]).max(1) / 8,
     }
     evenly = np.full(len(FAMILIES), 1 / len(FAMILIES), np.float32)
     codes = present[:, list(query.codes.values())]

@@ -13,7 +13,7 @@ from core.search.snapshot import Postings, Snapshot
 from core.search.word_lists import Vocabulary
 from core.text.forms import simplify
 from core.text.lexicon import TOTAL_FREQUENCY
-from core.text.tokens import QUESTION_WORDS, STOP_WORDS, Forms, is_unspaced
+from core.text.tokens import CHAT_WORDS, QUESTION_WORDS, STOP_WORDS, Forms, is_unspaced
 
 FAMILIES = ("words", "units", "pairs", "rare")
 """Four ways to weigh what a passage matches: by words, by units, by pairs of units, and by words' general rarity."""
@@ -74,7 +74,7 @@ class Query:
         self.text, runs, ignored = question
         tokens = [word for run in runs for word in run]
         core = self._core([word for word in tokens if word not in ignored])
-        self.has_subject = bool(core)
+        self.has_subject = not CHAT_WORDS.issuperset(core)
         core = core or set(tokens[:CORE_WORDS])
         forms = vocabulary.analyser.forms
         self.words = [Word(word, forms(word), (word in core) * (1 + (word in focus))) for word in tokens]
@@ -164,9 +164,10 @@ class Query:
             phrase: tuple[str, ...] = ()
             for end in range(start, min(start + self._vocabulary.longest_synonym, len(self.words))):
                 phrase += self.words[end].forms.units
-                if first.weight and self.words[end].forms.units and phrase in self._vocabulary.synonyms:
+                has_edges = first.forms.units and self.words[end].forms.units
+                if has_edges and phrase in self._vocabulary.synonyms:
                     columns = self._columns_of(self.words[start : end + 1])
-                    for synonym in self._vocabulary.synonyms[phrase]:
+                    for synonym in self._vocabulary.synonyms[phrase] if columns else ():
                         if self._add_synonym_terms(synonym):
                             yield Alternative(list(map(unit_key, analyser.units(synonym))), columns)
 

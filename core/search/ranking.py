@@ -16,7 +16,9 @@ Features = Mapping[str, Floats]
 """For each name, one value for each candidate."""
 
 CODE_BONUS = 8.0
-"""Added for holding the exact codes asked for. It is a rule, since the public sets have too few codes to learn from."""
+HEADING_BONUS = 1.0
+"""For holding the exact codes asked for, and for a heading that is just what was asked. These are rules, because the
+public sets have few codes and no headings to learn from."""
 _RRF_K = 60
 _LONG_CODE = 5
 _LARGEST_FITTED = 3000
@@ -30,6 +32,10 @@ def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passa
     features["keyword_gap"] = np.tanh((keyword - keyword.max()) / 8)
     features["question_size"] = zeros + math.log1p(query.weights[:, RARE].sum()) / 3
     features["library_size"] = zeros + math.log(min(max(passages, 1), _LARGEST_FITTED)) / 8
+    if semantic:
+        # A question in another language shares no words with its answer, and then its meaning must count for more.
+        features["unmatched"] = np.maximum(1 - 3 * features["cover_units"], 0)
+        features["unmatched_closeness"] = features["unmatched"] * features["closeness"]
     features["code"] = lexical.codes.mean(1) if query.codes else zeros
     long_codes = [len(code) >= _LONG_CODE for code in query.codes]
     features["code_missing"] = 1 - lexical.codes[:, long_codes].max(1) if any(long_codes) else zeros
@@ -43,7 +49,7 @@ def scores(features: Features, model: Model, ranking: Ranking) -> Floats:
         lists = [(features["keyword"] > 0) / (_RRF_K + _ranks(features["keyword"]))]
         return np.asarray(sum(lists, 1 / (_RRF_K + _ranks(features["cosine"])) if "cosine" in features else 0))
     ranker = model.ranker if "cosine" in features else model.keyword_ranker
-    return ranker.scores(features) + CODE_BONUS * features["code"]
+    return ranker.scores(features) + CODE_BONUS * features["code"] + HEADING_BONUS * features["name_fit"] ** 2
 
 
 def boosts(pool: Candidates, model: Model) -> Floats:

@@ -36,6 +36,7 @@ def _word_list(name: str) -> frozenset[str]:
 
 
 QUESTION_WORDS = _word_list("question_words.txt")
+CHAT_WORDS = _word_list("chat_words.txt")
 STOP_WORDS = _word_list("stop_words.txt") | QUESTION_WORDS
 
 
