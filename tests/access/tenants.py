@@ -106,12 +106,8 @@ class Tenant:
         return False
 
     def may_read(self, user, page):
-        granted = any(self.docs.includes(grant.to, user) for grant in page.grants)
-        return (
-            granted
-            or self.docs.may_read(user, page, with_link=(user, page) in self.supplied)
-            or self._is_declared(user, page)
-        )
+        with_link = (user, page) in self.supplied
+        return self.docs.may_read(user, page, with_link=with_link) or self._is_declared(user, page)
 
     def can_prove(self, user, page):
         behaviour = self.feishu.behaviour

@@ -83,7 +83,8 @@ async def test_a_random_tenant_leaks_nothing_and_answers_whoever_can_be_proven_t
             await sources.sync_each([state.source for state in await sources.all() if synced])
         await bot.settle()
         bot.services.get(Searcher).catch_up()
-        user, page = chance.choice(tenant.users), chance.choice(list(tenant.topics))
+        page = chance.choice(list(tenant.topics))
+        user = chance.choice(tenant.users + [user for user in tenant.users if tenant.can_prove(user, page)] * 2)
         chat = chance.choice([None, *(chat for chat in tenant.chats if user in chat.members)])
         question = ("@bot " if chat else "") + chance.choice(["", "/search "]) + tenant.question(page)
 
