@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from bot.letters import ERRAND, apology
+from bot.letters import ERRAND
 from bot.runner import Runner
 from core.jobs import Job, Jobs
 from core.services import Services
@@ -32,7 +32,9 @@ class Background(Worker):
         return await self._runner.run(job, TASKS[errand.later.task], errand.origin, data=Payload(errand.later.data))
 
     async def apologise(self, job: Job, error: BaseException) -> Sequence[Job]:
-        return () if "scheduled" in job.payload else [apology(job, ERRAND.validate_python(job.payload).origin)]
+        if "scheduled" in job.payload:
+            return ()
+        return await self._runner.apologise(job, ERRAND.validate_python(job.payload).origin)
 
 
 class Scheduler:

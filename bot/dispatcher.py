@@ -7,8 +7,8 @@ from bot.clicks import ACTION
 from bot.feishu import events
 from bot.feishu.client import Feishu
 from bot.incoming import Incoming, bare_message
-from bot.letters import ERRAND, about, apology
-from bot.runner import Runner, following
+from bot.letters import ERRAND, about
+from bot.runner import Runner
 from core.access import Asker
 from core.jobs import Job, Jobs
 from core.knowledge import Directory
@@ -54,9 +54,9 @@ class Dispatcher(Worker):
     async def apologise(self, job: Job, error: BaseException) -> Sequence[Job]:
         kind, event = job.payload["type"], job.payload["event"]
         if kind == ACTION:
-            return [apology(job, ERRAND.validate_python(event).origin)]
+            return await self._runner.apologise(job, ERRAND.validate_python(event).origin)
         if kind == events.RECEIVED and self._incoming.may_be_for_bot(received := events.Received.model_validate(event)):
-            return [apology(job, bare_message(received))]
+            return await self._runner.apologise(job, bare_message(received))
         return ()
 
     async def _message(self, job: Job, received: events.Received) -> Sequence[Job]:
@@ -64,11 +64,11 @@ class Dispatcher(Worker):
         started = time.perf_counter()
         opened = await self._incoming.open(received)
         if opened is None:
-            return ()
-        message, conversation, refusal = opened
+            return await self._runner.reply(job, bare_message(received), None)
+        message, conversation, refusal, note = opened
         if refusal:
-            return following(job, message, Reply.of(refusal.text(message.language)))
-        jobs = await self._runner.run(job, answer, message, conversation)
+            return await self._runner.reply(job, message, Reply.of(refusal.text(message.language)))
+        jobs = await self._runner.run(job, answer, message, conversation, note=note)
         observe("answer", time.perf_counter() - started)
         return jobs
 

@@ -23,6 +23,7 @@ class Opened(NamedTuple):
     message: Message
     conversation: Conversation
     refusal: Refusal | None
+    note: str = ""
 
 
 def bare_message(received: Received) -> Message:
@@ -79,7 +80,9 @@ class Incoming:
         # In a thread the parent is always the root, which is news only the first time.
         quote = await self._quote(inbound) if inbound.parent_id and (is_first or not inbound.thread_id) else None
         message = replace(message, mentions=people, links=parsed.links, attachments=parsed.attachments, quote=quote)
-        return Opened(message, conversation, None)
+        is_withheld = inbound.parent_id and not inbound.thread_id and quote is None
+        note = message.say("quotes.unread_in_group" if message.in_group else "quotes.unread") if is_withheld else ""
+        return Opened(message, conversation, None, note)
 
     async def _with_language(self, message: Message, conversation: Conversation) -> Message:
         """A bare command or link is answered in the language that this person last wrote."""

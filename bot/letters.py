@@ -24,7 +24,6 @@ class LiveCard:
     """A card that shows progress, until the first reply takes its place."""
 
     card_id: str
-    uuid: str
     opened_at: float
     message_id: str = ""
     sequence: int = 0
@@ -59,5 +58,5 @@ def letter_job(cause: Job, suffix: str, letter: Letter) -> Job:
     return Job("outbox", f"{cause.key}/{suffix}", payload, lane, cause.person)
 
 
-def apology(cause: Job, origin: Message) -> Job:
-    return letter_job(cause, "sorry", Letter(origin, Reply.of(origin.say("chat.sorry"))))
+def apology(cause: Job, origin: Message, card: LiveCard | None = None) -> Job:
+    return letter_job(cause, "sorry", Letter(origin, Reply.of(origin.say("chat.sorry")), card))

@@ -5,7 +5,9 @@ import re
 from core.errors import LarkwiseError
 
 TOKEN_REJECTED = {99991663, 99991665}
-RATE_LIMITED = {99991400, 230020, 1061045, 1063006}
+RATE_LIMITED = {99991400, 230020, 1061045, 1063006, 90217, 1254290}
+TRY_LATER = {234019, 232096, 131001, 90235, 90242, 1254036, 1254291, 1254607, 95001, 95003, 95005, 95010, 95011}
+"""Passing faults that come with HTTP 200 or 400: of message files, wikis, sheets, bitables and legacy documents."""
 QUOTA_SPENT = 99991403
 SCOPE_MISSING = 99991672
 STILL_SENDING = 230049
@@ -30,7 +32,8 @@ class FeishuError(LarkwiseError):
     @property
     def transient(self) -> bool:
         """Whether the same call may work later."""
-        return self.rate_limited or self.status >= 500 or self.code in (NO_ANSWER, STILL_SENDING, *TOKEN_REJECTED)
+        passing = self.code in (NO_ANSWER, STILL_SENDING, *TOKEN_REJECTED, *TRY_LATER)
+        return passing or self.rate_limited or self.status >= 500
 
     @property
     def scopes(self) -> list[str]:

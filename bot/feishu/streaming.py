@@ -22,6 +22,7 @@ _QUIET_SECONDS = 0.7
 _PREVIEW_CHARS = 3000
 _CALLS_TO_SPARE = 1000
 _ELEMENT = "progress"
+_OUT_OF_SEQUENCE = 300317
 
 
 class LiveCards:
@@ -42,15 +43,23 @@ class LiveCards:
         element = {"tag": "markdown", "element_id": _ELEMENT, "content": preview}
         json = card_json([element], origin.say("chat.working"), streaming_mode=True)
         made = await self._feishu.call("POST", "/cardkit/v1/cards", body=_entity(json), purpose="check")
-        card = LiveCard(made["card_id"], uuid_of(job_key, "live"), time.time())
-        # Kept before it is sent, so that a job that runs again after a crash finishes this very card.
-        await self._memory.keep(about(origin.id), job_key, asdict(card), 86400)
+        card = LiveCard(made["card_id"], time.time())
+        await self.keep(origin, job_key, card)
         return card
+
+    async def keep(self, origin: Message, job_key: str, card: LiveCard) -> None:
+        """Before it is sent and again after, so that a job that runs again can finish or take down this very card."""
+        await self._memory.keep(about(origin.id), job_key, asdict(card), 86400)
+
+    async def left_by(self, origin: Message, job_key: str) -> LiveCard | None:
+        """The card of an earlier try at this job."""
+        kept = (await self._memory.recall(about(origin.id))).get(job_key)
+        return LiveCard(**kept) if kept else None
 
     async def post(self, origin: Message, card: LiveCard) -> None:
         if not card.message_id:
             body = {"type": "card", "data": {"card_id": card.card_id}}
-            card.message_id = await self._messages.send(Address.of(origin), "interactive", body, card.uuid)
+            card.message_id = await self._messages.send(Address.of(origin), "interactive", body, uuid_of(card.card_id))
 
     async def update(self, card: LiveCard, preview: str) -> None:
         path = f"/cardkit/v1/cards/{card.card_id}/elements/{_ELEMENT}/content"
@@ -62,8 +71,12 @@ class LiveCards:
         """Put the answer in the card's place; False if it has to go another way."""
         try:
             await self.post(origin, card)
-            body = {"card": _entity(json), "sequence": self._sequence(card)}
-            await self._feishu.call("PUT", f"/cardkit/v1/cards/{card.card_id}", body=body)
+            try:
+                await self._replace(card, json)
+            except FeishuError as error:
+                if error.code != _OUT_OF_SEQUENCE:
+                    raise
+                await self._replace(card, json)  # a try whose reply was lost has used that number
         except FeishuError as error:
             if error.transient:
                 raise
@@ -78,6 +91,11 @@ class LiveCards:
     async def mark_busy(self, origin: Message) -> None:
         with contextlib.suppress(FeishuError):
             await self._messages.react(origin.id, "OnIt")
+
+    async def _replace(self, card: LiveCard, json: Json) -> None:
+        still = json | {"config": json["config"] | {"streaming_mode": False}}
+        body = {"card": _entity(still), "sequence": self._sequence(card)}
+        await self._feishu.call("PUT", f"/cardkit/v1/cards/{card.card_id}", body=body)
 
     def _sequence(self, card: LiveCard) -> int:
         """Taken from the clock, so that it still rises after a restart."""
@@ -116,6 +134,7 @@ class Stream:
         try:
             self._card = self._card or await self._cards.open(self._origin, self._job_key, shown)
             await self._cards.post(self._origin, self._card)
+            await self._cards.keep(self._origin, self._job_key, self._card)
             for pause in pauses:
                 if await self._ends_within(pause):
                     return

@@ -13,6 +13,7 @@ im:message:send_as_bot im:message:readonly im:message.p2p_msg:readonly im:messag
 im:message.group_at_msg.include_bot:readonly im:message.group_msg im:message.reactions:read
 im:message.reactions:write_only im:resource im:chat:read im:chat.members:read im:chat.members:bot_access
 cardkit:card:write tenant:tenant:readonly directory:employee:search directory:employee.base.name.name:read
+directory:employee.base.department:read directory:department.name:read
 contact:user.basic_profile:readonly contact:user.id:readonly contact:contact.base:readonly
 contact:user.department:readonly contact:department.organize:readonly contact:group:readonly
 wiki:wiki:readonly drive:drive:readonly drive:drive.metadata:readonly docx:document:readonly

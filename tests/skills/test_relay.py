@@ -1,5 +1,6 @@
 import pytest
 
+from bot.feishu import scopes
 from handlers.lark_im.request import readings
 
 
@@ -49,6 +50,13 @@ async def test_a_cancelled_message_cannot_be_sent(bot):
     await bot.feishu.click(bot.user, preview, "发送")
     await bot.feishu.next_message(containing="没有发出")
     assert not bot.feishu.sent_to(bot.other)
+
+
+async def test_the_listed_scopes_are_enough_to_tell_namesakes_apart(bot):
+    bot.feishu.scopes = set(scopes.wanted(sensitive=False))
+    for department in ("财务部", "研发部"):
+        bot.feishu.user("李娜", departments=[bot.feishu.department(department)])
+    assert (await bot.ask("告诉李娜会议改到三点")).buttons == ["李娜 · 财务部", "李娜 · 研发部", "都不是"]
 
 
 async def test_it_asks_which_person_is_meant(bot):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bot.simulator.server import Simulator
 
 _WIDE = ("contact:contact:readonly_as_app", "contact:contact:readonly", "contact:contact:access_as_app")
+_DEPARTMENT_NAMES = ("directory:employee.base.department:read", "directory:department.name:read")
 
 
 def _in_range(feishu: Simulator) -> list[User]:
@@ -31,13 +32,20 @@ def search(feishu: Simulator, call: Call) -> Json:
     if not isinstance(call.body.get("page_request"), dict):
         raise Rejection(2221005, "no page request")
     query, fields = call.need("query", str).casefold(), call.body.get("required_fields", [])
-    named = feishu.has_scope("directory:employee.base.name.name:read") and any(
-        "base_info.name.name".startswith(field) for field in fields
-    )
+
+    def gives(name: str, *scopes: str) -> bool:
+        return all(map(feishu.has_scope, scopes)) and any(name.startswith(field) for field in fields)
+
+    def named(holder: User | Department) -> Json:
+        return {"name": {"default_value": holder.name, "i18n_value": {"zh_cn": holder.name}}}
 
     def render(user: User) -> Json:
-        name = {"name": {"name": {"default_value": user.name, "i18n_value": {"zh_cn": user.name}}}} if named else {}
-        return {"base_info": {"employee_id": user.open_id, **name}}
+        info: Json = {"employee_id": user.open_id}
+        if gives("base_info.name.name", "directory:employee.base.name.name:read"):
+            info["name"] = named(user)
+        if gives("base_info.departments.name", *_DEPARTMENT_NAMES):
+            info["departments"] = [named(department) for department in user.departments]
+        return {"base_info": info}
 
     found = [user for user in _in_range(feishu) if query in user.name.casefold() or query == user.email]
     page = paged(call.body["page_request"], found, render, most=100)

@@ -1,0 +1,94 @@
+"""What goes wrong halfway leaves no stuck card, no second answer and no unexplained gap."""
+
+import asyncio
+
+import pytest
+
+from bot.dispatcher import Dispatcher
+from bot.feishu import scopes
+from bot.feishu.client import Feishu
+from bot.feishu.diagnosis import FeishuChecks
+from core.jobs import Jobs
+from handlers import Progress, Reply
+
+
+@pytest.fixture
+def endings(script, monkeypatch):
+    """Each run of /run shows progress, then takes its ending from this queue: an error to raise, or an outcome."""
+    queue = asyncio.Queue()
+
+    async def work(progress: Progress):
+        await progress.show("写到一半")
+        ending = await queue.get()
+        if isinstance(ending, Exception):
+            raise ending
+        return ending
+
+    monkeypatch.setattr("bot.feishu.streaming._QUIET_SECONDS", 0)
+    script(work)
+    return queue
+
+
+async def test_an_apology_replaces_the_live_card_and_a_retry_is_still_seen(bot, endings, monkeypatch):
+    monkeypatch.setattr(Dispatcher, "tries", 1)
+    await bot.feishu.say(bot.user, "/run")
+    first = await bot.feishu.next_message(streaming=True)
+    endings.put_nowait(ValueError())
+    await bot.settle()
+    assert bot.feishu.sent == [first] and "抱歉" in first.text and not first.streaming
+
+    bot.services.get(Jobs).retry()
+    second = await bot.feishu.next_message(streaming=True)
+    endings.put_nowait(Reply.of("答案"))
+    await bot.settle()
+    assert (bot.feishu.sent, second.text) == ([first, second], "答案")
+
+
+async def test_a_second_try_with_nothing_to_say_takes_down_the_first_ones_card(bot, endings):
+    await bot.feishu.say(bot.user, "/run")
+    card = await bot.feishu.next_message(streaming=True)
+    endings.put_nowait(ValueError())
+    endings.put_nowait([])
+    await bot.settle()
+    assert bot.feishu.sent == [card] and card.recalled
+
+
+async def test_a_question_recalled_between_two_tries_leaves_no_card(bot, endings):
+    question = await bot.feishu.say(bot.user, "/run")
+    card = await bot.feishu.next_message(streaming=True)
+    await bot.feishu.recall(question)
+    await bot.ask("/whoami", bot.other)
+    endings.put_nowait(ValueError())
+    await bot.settle()
+    assert card.recalled
+
+
+async def test_a_card_that_was_completed_before_the_call_failed_is_not_sent_again(bot, endings):
+    await bot.feishu.say(bot.user, "/run")
+    card = await bot.feishu.next_message(streaming=True)
+    lost = bot.feishu.fail("PUT /cardkit/*", status=502, after_effect=True, when=lambda call: "card" in call.body)
+    endings.put_nowait(Reply.of("答案"))
+    await bot.settle()
+    assert (lost.hits, bot.feishu.sent, card.text, card.recalled) == (1, [card], "答案", False)
+    assert card.card["config"]["streaming_mode"] is False
+
+
+async def test_a_quote_that_the_default_scopes_hide_is_said_to_be_unread(bot, heard):
+    quoted = await bot.feishu.say(bot.other, "周五发版", chat=bot.group, deliver=False)
+    assert (await bot.ask("@bot 记下来", chat=bot.group, quote=quoted)).text == "echo 记下来"
+    bot.feishu.scopes = set(scopes.wanted(sensitive=False))
+    answer = await bot.ask("@bot 记下来", chat=bot.group, quote=quoted)
+    assert "im:message.group_msg" in answer.text and "echo 记下来" in answer.text
+
+
+async def test_codes_that_mean_try_later_are_tried_again_whatever_their_http_status(bot):
+    for code, status in ((1254290, 200), (90217, 200), (131001, 400), (1254607, 400), (234019, 400)):
+        fault = bot.feishu.fail("GET /tenant/*", code=code, status=status)
+        assert "tenant" in await bot.services.get(Feishu).call("GET", "/tenant/v2/tenant/query")
+        assert fault.hits == 1
+
+
+async def test_the_doctor_accepts_the_wider_and_older_scopes_that_feishu_does(bot):
+    bot.feishu.scopes -= {"im:message.p2p_msg:readonly", *scopes.BY_FEATURE["documents"]}
+    bot.feishu.scopes |= {"im:message.p2p_msg", "wiki:wiki", "drive:drive", "docx:document", "bitable:app"}
+    assert all(finding.level == "ok" for finding in await bot.services.get(FeishuChecks).check())
