@@ -26,6 +26,8 @@ _AT_ONCE = 8
 _WAITS_PER_REPLY = 3
 _REST_SECONDS = 30
 _MAX_REPLY_CHARS = 100_000
+_NOT_CUT = ("", "stop", "eos")
+"""The values of `finish_reason` in a whole answer. Together AI ends with "eos"."""
 _CURES = {
     400: "check LARKWISE_LLM__MODEL, or lower LARKWISE_LLM__CONTEXT_CHARS",
     401: "check LARKWISE_LLM__API_KEY",
@@ -151,7 +153,7 @@ async def _events(content: "aiohttp.StreamReader", patience: float) -> AsyncGene
             continue
         delta = _parse(data)
         chars += len(delta.text)
-        if delta.finish not in ("", "stop") or chars > _MAX_REPLY_CHARS:
+        if delta.finish not in _NOT_CUT or chars > _MAX_REPLY_CHARS:
             raise LlmError("The LLM's answer was cut short by a length limit or a content filter")
         finished, next_by = finished or bool(delta.finish), now() + patience
         yield delta

@@ -15,7 +15,8 @@ from handlers.people import Line, Transcript
 _GROUP_SCOPE = "im:message.group_msg"
 _NOT_PERMITTED = 230027
 _RESTRICTED = 231203
-_THREAD_HIDDEN = 230073
+_THREAD_CLOSED = (230073, 230110)
+"""Hidden from the bot, or deleted."""
 _PAGE = 50
 _THREADS = 20
 
@@ -67,7 +68,7 @@ class FeishuHistory:
                 if _time(item) <= end:
                     items.append(item)
         except FeishuError as error:
-            if error.code != _THREAD_HIDDEN:
+            if kind != "thread" or error.code not in _THREAD_CLOSED:
                 raise
             return items, False
         return items, True

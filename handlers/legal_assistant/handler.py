@@ -10,7 +10,21 @@ from core.llm import Llm
 from core.search import Hit
 from core.store.library import StoredDocument
 from core.text import normalise
-from handlers import Block, Conversation, Fold, Link, Markdown, Message, Outcome, Progress, Reply, Text
+from handlers import (
+    Block,
+    Conversation,
+    Fold,
+    Later,
+    Link,
+    Markdown,
+    Message,
+    Outcome,
+    Payload,
+    Progress,
+    Reply,
+    Text,
+    task,
+)
 from handlers.legal_assistant.articles import Article, articles, holding, number_in
 from handlers.written import Silence, write_from
 
@@ -57,12 +71,17 @@ async def handle(
     if not message.in_group:
         sees_any = await knowledge.sees_anything(message.asker)
         return Reply((Text(message.say("legal.nothing" if sees_any else "legal.no_documents")), _notice(message)))
-    # The same line whether or not there is a private answer, and no progress that could give it away.
+    # The same line whether or not there is a private answer, and no delay or progress that could give it away.
     neutral = Reply((Text(message.say("legal.not_here")), _notice(message)))
-    private = await _find(found.question, "", message.asker.alone(), knowledge)
-    if not private.confident:
-        return neutral
-    return [neutral, replace(await _answer(message, private, llm, Silence()), to=f"user:{message.asker.user_id}")]
+    return [neutral, Later("legal.privately", {"question": found.question})]
+
+
+@task("legal.privately")
+async def answer_privately(message: Message, data: Payload, knowledge: Knowledge, llm: Llm) -> Outcome:
+    found = await _find(data["question"], "", message.asker.alone(), knowledge)
+    if not found.confident:
+        return []
+    return replace(await _answer(message, found, llm, Silence()), to=f"user:{message.asker.user_id}")
 
 
 async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge) -> _Found:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 
+from core.errors import Refusal
 from core.llm import Llm
 from core.text import normalise
 from handlers import (
@@ -74,8 +75,7 @@ async def handle(message: Message, conversation: Conversation, papers: Papers) -
         if named := await papers.titled(question.subject, message.asker, by_content=by_content):
             return await _take_up(named, conversation)
         if message.in_group and by_content:
-            private = await papers.titled(question.subject, message.asker.alone(), by_content=True)
-            return [Reply.of(message.say("paper.not_here")), *([_later(private, privately=True)] if private else [])]
+            return [Reply.of(message.say("paper.not_here")), Later("paper.seek", {"name": question.subject})]
     if has_new_file:
         return await _take_up({"attachment": last_file}, conversation)
     if current and "《" not in message.text:
@@ -88,6 +88,13 @@ async def analyse(conversation: Conversation, data: Payload) -> Outcome:
     return await _take_up({"attachment": data["attachment"]}, conversation)
 
 
+@task("paper.seek")
+async def seek_privately(message: Message, data: Payload, papers: Papers) -> Outcome:
+    """After the group has had its line, so that not even a delay tells it whether there is such a paper."""
+    found = await papers.titled(data["name"], message.asker.alone(), by_content=True)
+    return _later(found, privately=True) if found else []
+
+
 @task("paper.read")
 async def read(
     message: Message, conversation: Conversation, data: Payload, papers: Papers, llm: Llm, progress: Progress
@@ -98,7 +105,12 @@ async def read(
         conversation, progress = await conversation.in_private(), Silence()
     if "attachment" in reference or "url" in reference:
         await progress.show(message.say("paper.fetching"))
-    paper = await papers.text(reference, message.asker)
+    try:
+        paper = await papers.text(reference, message.asker)
+    except Refusal as refusal:
+        if not privately:
+            raise
+        return Reply.of(refusal.text(message.language), to=f"user:{message.asker.user_id}")
     if paper is None and message.in_group:
         return [Reply.of(message.say("paper.not_here")), _later(reference, privately=True)]
     if paper is None:

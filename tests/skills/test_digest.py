@@ -98,6 +98,13 @@ async def test_threads_are_read_and_recalled_messages_are_not(bot, talk):
     assert "发布公告" not in thread.text
 
 
+async def test_a_deleted_thread_does_not_stop_the_digest(bot, talk):
+    await bot.feishu.say(bot.other, "最终决定先灰度一成", thread=talk[4], deliver=False)
+    gone = bot.feishu.fail("GET /im/v1/messages", code=230110, when=lambda call: "start_time" not in call.query)
+    assert "周五上线" in (await bot.ask("@bot 总结一下群聊", chat=bot.group)).text
+    assert gone.hits
+
+
 async def test_a_long_history_says_that_it_was_cut(bot):
     for number in range(230):
         await bot.feishu.say(bot.other, f"第 {number} 批货已入库", chat=bot.group, ago=600 - number, deliver=False)

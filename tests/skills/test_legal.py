@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from core.documents import Section
@@ -77,6 +79,16 @@ async def test_a_private_contract_is_quoted_only_in_private(bot):
     await bot.settle()
     assert replies[0] == replies[1]
     assert "竞业" not in bot.feishu.seen_by(bot.other)
+
+
+async def test_the_groups_line_does_not_wait_for_a_private_answer(llm_server, bot):
+    written = asyncio.Event()
+    llm_server.reply = [written, "违约金为五十万元 [1]。"]
+    await bot.add({"竞业协议": "第三条 违反竞业限制的违约金为五十万元。"}, audience=[f"user:{bot.user.open_id}"])
+    await bot.ask("@bot /mode legal", chat=bot.group)
+    assert "五十万元" not in (await bot.ask("@bot 违反竞业限制的违约金是多少", chat=bot.group)).text
+    written.set()
+    assert "违约金为五十万元 [1]" in (await bot.feishu.next_message(bot.user)).text
 
 
 async def test_the_llm_explains_and_the_article_is_still_quoted(llm_server, lawyer):

@@ -27,6 +27,11 @@ async def llm(settings, llm_server):
     await llm.close()
 
 
+async def test_an_answer_that_ends_with_eos_is_whole(llm, llm_server):
+    llm_server.reply = ["五天", chunk({}, "eos"), BREAK]
+    assert await llm.complete("", ASK) == "五天"
+
+
 async def test_it_sends_what_the_openai_api_asks_for(llm, llm_server):
     llm_server.reply = "5 天"
     assert await llm.complete("be brief", ASK) == "5 天"

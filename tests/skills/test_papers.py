@@ -96,6 +96,14 @@ async def test_a_private_paper_is_analysed_only_in_private(bot):
     assert "电梯" not in bot.feishu.seen_by(bot.other)
 
 
+async def test_why_a_private_paper_cannot_be_read_is_said_only_in_private(bot, monkeypatch):
+    monkeypatch.setattr("handlers.paper_analysis.finding.MAX_CHARS", 10)
+    await bot.add({"电梯": CHINESE}, audience=[f"user:{bot.user.open_id}"])
+    await bot.ask("@bot 帮我解读论文《基于声音的电梯故障预警》", chat=bot.group)
+    await bot.settle()
+    assert [message.chat for message in bot.feishu.sent] == [bot.group, bot.feishu.direct(bot.user)]
+
+
 async def test_a_pasted_feishu_link_proves_nothing(bot):
     page = bot.feishu.docs.page(None, "电梯预警", CHINESE, readers=[bot.user])
     unindexed = await bot.ask(f"分析这篇论文 {page.url}", bot.other)
