@@ -7,36 +7,45 @@ from functools import cached_property
 from types import EllipsisType
 from typing import Any
 
-from sqlalchemy import BindParameter, Connection, Executable, Row, bindparam, delete, func, select
+import orjson
+from sqlalchemy import Connection, Executable, Row, delete, func, select
 
 from core.access import Audience, Reader
 from core.documents import Document, Section
 from core.priority import give_way
 from core.store.database import Database, batches
 from core.store.records import Change, Chunk, StoredDocument
-from core.store.tables.documents import changes, chunks, clock, contents, documents
+from core.store.tables.documents import changes, clock, contents, documents
 from core.store.tables.sources import sources
 from core.store.writing import Prepared, Writing, prepare, read_sections, storable
 
 __all__ = ["Change", "Chunk", "Library", "StoredDocument"]
 
 _CHUNKS_PER_TRANSACTION = 2000
-_IDS: BindParameter[int] = bindparam("ids", expanding=True)
-_REVISION = select(clock.c.revision)
-_CHUNKS = select(chunks).where(chunks.c.id.in_(_IDS))
-_DOCUMENTS = select(documents).where(documents.c.id.in_(_IDS))
-_CHUNKS_OF = select(chunks).where(chunks.c.document_id.in_(_IDS))
+# Every search runs these. With no parameters, each is one round trip to PostgreSQL instead of three.
+_REVISION = "SELECT revision FROM clock"
+_CHUNKS = "SELECT id, document_id, position, section, CAST(headings AS TEXT), page, text, digest FROM chunks"
+_DOCUMENTS = """SELECT id, source_id, key, title, url, version, CAST(audience AS TEXT), CAST(aliases AS TEXT),
+    CAST(details AS TEXT), checked_at, first_chunk, chunk_count FROM documents"""
 
 
 def _document(row: Sequence[Any]) -> StoredDocument:
-    id_, source_id, key, title, url, version, audience, aliases, details, checked_at, first, count, _ = row
-    shown = (title, url, version, frozenset(audience), tuple(aliases), details)
-    return StoredDocument(id_, source_id, key, *shown, checked_at, range(first, first + count))
+    *names, audience, aliases, details, checked_at, first, count = row
+    id_, source_id, key, title, url, version = names
+    decoded = (frozenset(orjson.loads(audience)), tuple(orjson.loads(aliases)), orjson.loads(details))
+    return StoredDocument(id_, source_id, key, title, url, version, *decoded, checked_at, range(first, first + count))
 
 
 def _chunk(row: Sequence[Any]) -> Chunk:
     give_way()
-    return Chunk(row[0], row[1], row[2], row[3], tuple(row[4]), row[5], row[6], row[7])
+    id_, document_id, position, section, headings, page, text, digest = row
+    return Chunk(id_, document_id, position, section, tuple(orjson.loads(headings)), page, text, digest)
+
+
+def _among(connection: Connection, query: str, column: str, ids: Iterable[int]) -> Iterator[Sequence[Any]]:
+    for batch in batches(ids):
+        listed = ",".join([str(int(id_)) for id_ in batch])
+        yield from connection.exec_driver_sql(f"{query} WHERE {column} IN ({listed}) ORDER BY id").all()
 
 
 class Library:
@@ -100,17 +109,19 @@ class Library:
             return count
 
     def listing(self, source_id: int) -> dict[str, StoredDocument]:
-        rows = self._read(select(documents).where(documents.c.source_id == source_id).order_by(documents.c.id))
-        return {row.key: _document(row) for row in rows}
+        with self._database.main.connect() as connection:
+            found = map(_document, _among(connection, _DOCUMENTS, "source_id", [source_id]))
+            return {document.key: document for document in found}
 
     def documents(self, ids: Iterable[int] | None, reader: Reader) -> list[StoredDocument]:
         """Those the reader may see, in the order asked for; with None, all, oldest first."""
-        if ids is None:
-            found = [_document(row) for row in self._read(select(documents).order_by(documents.c.id))]
-        else:
-            ids = list(map(int, ids))
-            by_id = {row.id: _document(row) for row in self._read_ids(_DOCUMENTS, ids)}
-            found = [by_id[document_id] for document_id in ids if document_id in by_id]
+        with self._database.main.connect() as connection:
+            if ids is None:
+                found = list(map(_document, connection.exec_driver_sql(f"{_DOCUMENTS} ORDER BY id")))
+            else:
+                ids = list(ids)
+                by_id = {row[0]: _document(row) for row in _among(connection, _DOCUMENTS, "id", ids)}
+                found = [by_id[document_id] for document_id in ids if document_id in by_id]
         return [document for document in found if reader.may_read(document.audience)]
 
     def sections(self, document_id: int, reader: Reader) -> list[Section]:
@@ -128,8 +139,9 @@ class Library:
         """The chunks the reader may see, in the order asked for, each with its document."""
         ids = list(map(int, ids))
         with self._database.main.connect() as connection:
-            found = {row[0]: _chunk(row) for row in _by_ids(connection, _CHUNKS, ids)}
-            owners = map(_document, _by_ids(connection, _DOCUMENTS, {chunk.document_id for chunk in found.values()}))
+            found = {row[0]: _chunk(row) for row in _among(connection, _CHUNKS, "id", ids)}
+            owner_ids = {chunk.document_id for chunk in found.values()}
+            owners = map(_document, _among(connection, _DOCUMENTS, "id", owner_ids))
             visible = {document.id: document for document in owners if reader.may_read(document.audience)}
         pairs = ((found[id_], visible.get(found[id_].document_id)) for id_ in ids if id_ in found)
         # A document replaced between the two reads has other ids: its new audience must not show its old text.
@@ -137,22 +149,24 @@ class Library:
 
     def revision(self) -> int:
         """The number of the latest change."""
-        rows = self._read(_REVISION)
-        return int(rows[0].revision) if rows else 0
+        with self._database.main.connect() as connection:
+            return connection.exec_driver_sql(_REVISION).scalar() or 0
 
     def changes(self, after: int, limit: int = 200) -> list[Change]:
         """The documents changed since a revision, oldest change first. For indexes: no audience is checked.
 
         A document that changes again meanwhile may come without its chunks; it comes once more, at its new revision.
         """
-        log = select(changes, documents).outerjoin_from(changes, documents, documents.c.id == changes.c.document_id)
-        rows = self._read(log.where(changes.c.revision > after).order_by(changes.c.revision).limit(limit))
-        held = {row[0]: _chunk(row) for row in self._read_ids(_CHUNKS_OF, [row.document_id for row in rows])}
+        with self._database.main.connect() as connection:
+            log = select(changes).where(changes.c.revision > after).order_by(changes.c.revision).limit(limit)
+            revisions = {row.document_id: row.revision for row in connection.execute(log)}
+            standing = {row[0]: _document(row) for row in _among(connection, _DOCUMENTS, "id", revisions)}
+            held = {row[0]: _chunk(row) for row in _among(connection, _CHUNKS, "document_id", standing)}
         found = []
-        for row in rows:
-            document = None if row.id is None else _document(row[len(changes.c) :])
+        for document_id, revision in revisions.items():
+            document = standing.get(document_id)
             its_chunks = [held[id_] for id_ in (document.chunk_ids if document else ()) if id_ in held]
-            found.append(Change(row.revision, row.document_id, document, its_chunks))
+            found.append(Change(revision, document_id, document, its_chunks))
         return found
 
     def counts(self, source_id: int | None = None) -> dict[str, int]:
@@ -172,15 +186,6 @@ class Library:
     def _read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         with self._database.main.connect() as connection:
             return connection.execute(query).all()
-
-    def _read_ids(self, query: Executable, ids: list[int]) -> list[Row[*tuple[Any, ...]]]:
-        with self._database.main.connect() as connection:
-            return list(_by_ids(connection, query, ids))
-
-
-def _by_ids(connection: Connection, query: Executable, ids: Iterable[int]) -> Iterator[Row[*tuple[Any, ...]]]:
-    for batch in batches(ids):
-        yield from connection.execute(query, {"ids": batch}).all()
 
 
 def _groups(prepared: Iterable[Prepared]) -> Iterator[list[Prepared]]:

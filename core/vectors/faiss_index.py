@@ -9,6 +9,7 @@ from typing import Any
 
 import faiss as faiss_module
 import numpy as np
+from numpy.typing import NDArray
 
 from core.store.database import Database
 from core.vectors.index import Floats, Ids, Mask, resized, with_ids
@@ -22,6 +23,7 @@ EXACT_UP_TO = 8192
 _SAVE_FROM = 1000
 _STEP = 4096
 _SHORTLIST = 200
+_SELECTIONS_KEPT = 64
 
 
 class _Rows:
@@ -32,6 +34,7 @@ class _Rows:
         self.coarse = coarse
         self.ids: Ids = np.empty(0, np.int64)
         self.row_of = np.empty(0, np.int32)
+        self._selections: dict[bytes, tuple[int, Any]] = {}
         self._name(ids)
 
     @classmethod
@@ -51,7 +54,28 @@ class _Rows:
             self.coarse.train(everything)
             self.coarse.add(everything)
 
+    def values(self, rows: NDArray[Any]) -> Floats:
+        """Decoded together, which is four times as fast as `reconstruct_batch`."""
+        if not len(rows):
+            return np.empty((0, self.exact.d), np.float32)
+        codes = faiss.rev_swig_ptr(self.exact.codes.data(), self.exact.codes.size())
+        matrix: Floats = self.exact.sa_decode(codes.reshape(-1, self.exact.code_size).take(rows, axis=0))
+        return matrix
+
+    def selection(self, allowed: Mask) -> tuple[int, Any]:
+        """How many rows a mask of chunks admits, and the search parameters that keep to them."""
+        key = np.packbits(allowed).tobytes()
+        if key not in self._selections:
+            if len(self._selections) >= _SELECTIONS_KEPT:
+                self._selections.clear()
+            visible = resized(allowed, len(self.row_of)).take(self.ids)
+            selector = faiss.IDSelectorBitmap(np.packbits(visible, bitorder="little"))
+            only = None if visible.all() else faiss.SearchParameters(sel=selector)
+            self._selections[key] = int(np.count_nonzero(visible)), only
+        return self._selections[key]
+
     def _name(self, ids: Ids) -> None:
+        self._selections.clear()
         self.row_of = resized(self.row_of, max(len(self.row_of), int(ids.max(initial=-1)) + 1), -1)
         self.row_of[ids] = np.arange(len(self.ids), len(self.ids) + len(ids))
         self.ids = np.concatenate([self.ids, ids])
@@ -95,16 +119,13 @@ class FaissIndex:
         faiss.omp_set_num_threads(1)
         with self._lock:
             rows = self._rows
-            visible = resized(allowed, len(rows.row_of)).take(rows.ids)
-            count = int(np.count_nonzero(visible))
+            count, only = rows.selection(allowed)
             if not count:
                 return np.empty(0, np.int64), np.empty(0, np.float32)
-            bits = np.packbits(visible, bitorder="little")
-            only = None if count == len(visible) else faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
             index, wanted = (rows.exact, k) if count <= EXACT_UP_TO else (rows.coarse, _SHORTLIST + 2 * k)
             found = index.search(vector[None], min(wanted, count), params=only)[1][0]
             found = found[found >= 0]
-            cosines = rows.exact.reconstruct_batch(found) @ vector
+            cosines = rows.values(found) @ vector
             best = np.argsort(-cosines, kind="stable")[:k]
             return rows.ids[found[best]], cosines[best]
 
@@ -114,14 +135,14 @@ class FaissIndex:
         with self._lock:
             known = np.flatnonzero(ids < len(self._rows.row_of))
             rows = self._rows.row_of[ids[known]]
-            matrix[known[rows >= 0]] = self._rows.exact.reconstruct_batch(rows[rows >= 0])
+            matrix[known[rows >= 0]] = self._rows.values(rows[rows >= 0])
         return matrix
 
     def _compact(self, keep: Ids) -> None:
         old, new = self._rows, _Rows.empty(self._dimension)
         for start in range(0, len(keep), _STEP):
             part = keep[start : start + _STEP]
-            new.add(old.ids[part], old.exact.reconstruct_batch(part))
+            new.add(old.ids[part], old.values(part))
         with self._lock:
             self._rows = new
         self.held = new.row_of >= 0
@@ -148,7 +169,7 @@ class FaissIndex:
         """Not so if someone put an older copy of the database in place, which gives out the same ids again."""
         newest = np.flatnonzero(rows.row_of >= 0)[-32:]
         found, matrix = self._stored.read(self._encoder, self._dimension, newest)
-        same = np.array_equal(rows.exact.reconstruct_batch(rows.row_of[found]), matrix)
+        same = np.array_equal(rows.values(rows.row_of[found]), matrix)
         return (
             same and not self._stored.texts(self._encoder, newest) and len(rows.row_of) <= self._stored.last_chunk() + 1
         )
