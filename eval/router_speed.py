@@ -25,13 +25,13 @@ ROOT = Path(__file__).parents[1]
 BATCH = 10
 PEER = """
 import json, sys, time
-from semantic_router import Route, SemanticRouter
+from semantic_router import IndexedRouter, Route
 from semantic_router.encoders import HuggingFaceEncoder
 model, examples = json.loads(input())
 encoder = HuggingFaceEncoder(name=model)
 def router(most):
     routes = [Route(name=name, utterances=texts[:most]) for name, texts in examples.items()]
-    return SemanticRouter(encoder=encoder, routes=routes, auto_sync="local")
+    return IndexedRouter(encoder=encoder, routes=routes)
 routers = [router(None), router(20)]
 def timed(route, text):
     started = time.perf_counter()

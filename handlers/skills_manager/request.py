@@ -13,7 +13,7 @@ _VERBS: dict[Verb, str] = {
     "remove": r"卸|删|移除|去掉|\b(?:uninstall|remove|delete|get rid)\b",
     "disable": r"停|禁|关(?![于系键])|下线|屏蔽|别用|不要用|\b(?:disable|deactivate|off|pause|stop)\b",
     "enable": r"启用|开启|打开|恢复|激活|上线|开一下|开了|开开|开回|\b(?:(?:re-?)?enable|(?:re)?activate|resume)\b"
-    r"|\b(?:turn|switch)\b.*\bon\b",
+    r"|\b(?:turn|switch)\b.{0,60}\bon\b",
     "install": r"装|添加|新增|新建|加个|加一个|创建|导入|\b(?:install|add|create|import)\b",
 }
 _ASKS_FOR_LIST = re.compile(r"哪些|哪几|什么技能|多少|列表|列出|列一下|清单|了吗|了没|是不是|\b(?:list|which|show)\b")
