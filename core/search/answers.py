@@ -43,8 +43,9 @@ def extract(question: str, texts: Sequence[str], scores: Floats) -> str:
         return texts[0]
     found = list(_sentences(texts[0]))
     worth: list[float] = scores[: len(found)].tolist()
+    later = chain.from_iterable(map(_sentences, texts[1:]))
     if max(worth, default=0) < _FAINT:
-        return texts[0]
+        return _written(_extended(found, later)) if found and _LEADS_ON.search(found[-1].text) else texts[0]
     if _ASKS_AMOUNT.search(question):
         worth = [value * (1.5 if _AMOUNT.search(text) else 1) for (text, _), value in zip(found, worth, strict=True)]
     best = worth.index(max(worth))
@@ -56,12 +57,15 @@ def extract(question: str, texts: Sequence[str], scores: Floats) -> str:
     first, end = close[0], close[-1] + 1
     if any(sentence.is_row or sentence.is_fence for sentence in found[first:end]):
         first, end = best, best + 1
-    chosen = _extended(found[first:end], chain(found[end:], *map(_sentences, texts[1:])))
-    return "".join(gap + text for text, gap in chosen).strip()
+    return _written(_extended(found[first:end], chain(found[end:], later)))
 
 
 def joined(texts: Sequence[str]) -> str:
     return "\n\n".join(texts)
+
+
+def _written(chosen: list[_Sentence]) -> str:
+    return "".join(gap + text for text, gap in chosen).strip()
 
 
 def _sentences(text: str) -> Iterator[_Sentence]:

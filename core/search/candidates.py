@@ -38,7 +38,7 @@ def _best(
     slots = slots.astype(np.intp)
     weights = np.array([weight for _, weight in terms], np.float32).repeat([len(postings[0]) for postings, _ in terms])
     weights *= saturated(body, names, snapshot.relative_lengths.take(slots), model)
-    scores = np.bincount(slots, weights, len(visible))
+    scores = np.asarray(np.bincount(slots, weights, len(visible)), np.float64)
     matching = np.flatnonzero((scores > 0) & visible)
     return matching[largest(scores[matching], count)]
 
@@ -71,4 +71,4 @@ def load(snapshot: Snapshot, slots: Ints) -> list[Passage]:
         return []
     ids, *columns = (snapshot.layout[name][slots].tolist() for name in ("id", "first_chunk", "chunks", "name_length"))
     streams = snapshot.file.keys(ids)
-    return [Passage(*row, streams[id_]) for id_, *row in zip(ids, *columns, strict=True) if id_ in streams]
+    return [Passage._make([*row, streams[id_]]) for id_, *row in zip(ids, *columns, strict=True) if id_ in streams]

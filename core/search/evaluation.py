@@ -138,13 +138,15 @@ class Evaluation:
             return int(known or connection.execute(new).scalar_one())
 
 
-def rescored(ranked: Ranked | None, keys: Sequence[str], model: Model, kind: Ranking, weight: float | None) -> list[str]:
+def rescored(
+    ranked: Ranked | None, keys: Sequence[str], model: Model, kind: Ranking, weight: float | None
+) -> list[str]:
     """The documents of the same candidates under a baseline. Keywords alone find nothing where no word matches."""
     if ranked is None:
         return []
     scores = ranking.scores(ranked.features, model if weight is None else replace(model, vector_weight=weight), kind)
     matching = np.flatnonzero(scores > 0)
-    return ordered([keys[at] for at in matching], scores[matching])
+    return ordered([keys[at] for at in matching.tolist()], scores[matching])
 
 
 def ordered(keys: Sequence[str], scores: Floats) -> list[str]:

@@ -64,10 +64,14 @@ def fit_ranker(start: Linear, examples: Sequence[Example], stiffness: float) -> 
     return Linear(dict(zip(start.weights, fitted.round(4).tolist(), strict=True)))
 
 
-def fit_confidence(features: Sequence[str], rows: Sequence[Mapping[str, float]], answered: ArrayLike, weights: ArrayLike) -> Linear:
+def fit_confidence(
+    features: Sequence[str], rows: Sequence[Mapping[str, float]], answered: ArrayLike, weights: ArrayLike
+) -> Linear:
     """Logistic regression on the features of first hits."""
     from sklearn.linear_model import LogisticRegression
 
     inputs = [[row[name] for name in features] for row in rows]
     fitted = LogisticRegression(max_iter=1000).fit(inputs, answered, sample_weight=weights)
-    return Linear(dict(zip(features, fitted.coef_[0].round(4).tolist(), strict=True)), round(float(fitted.intercept_[0]), 4))
+    return Linear(
+        dict(zip(features, fitted.coef_[0].round(4).tolist(), strict=True)), round(float(fitted.intercept_[0]), 4)
+    )

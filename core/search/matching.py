@@ -7,7 +7,7 @@ import numpy as np
 from core.search.arrays import Floats, Ints
 from core.search.candidates import Candidates, saturated
 from core.search.model import Model
-from core.search.passages import CHUNK_MARK, ECHO, MARKS, PASSAGE_MARK
+from core.search.passages import CHUNK_MARK, ECHO, MARKS, PASSAGE_MARK, is_character
 from core.search.query import FAMILIES, PAIRS, SYNONYM_CREDIT, UNIT_WEIGHT, UNITS, WORDS, Query
 
 _TINY = np.float32(1e-6)
@@ -56,7 +56,7 @@ class _Segments:
     """The names and sentences in the candidates' stream."""
 
     def __init__(self, keys: Ints) -> None:
-        starts = np.flatnonzero(keys < len(MARKS))
+        self.starts = starts = np.flatnonzero(keys < len(MARKS))
         marks = keys[starts]
         self.count = len(starts)
         self.sizes = np.append(starts[1:], len(keys)) - starts
@@ -89,7 +89,7 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
         """The share of the question in each group. Written in reverse, so a word overwrites its synonym."""
         held = np.zeros(groups * width, np.float32)
         held[(group * width + columns)[::-1]] = worth[::-1]
-        return held.reshape(groups, width) @ shares
+        return np.asarray(held.reshape(groups, width) @ shares)
 
     by_name, by_sentence = named @ shares, cover(segment, segments.count, beyond_names)
     by_chunk = cover(np.where(in_name, chunks, segments.chunk[segment]), chunks + 1, beyond_names)[:-1]
@@ -105,7 +105,11 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
     matched = np.bincount(segment, credits * (in_name & (columns < len(query.keys))), segments.count).astype(np.float32)
     matched[:-1][segments.is_name[1:]] *= _OUTER_NAME_CREDIT
     name_matched = np.maximum.reduceat(matched / np.maximum(segments.sizes - 1, 1), segments.passage_starts)
+    characters = np.add.reduceat(
+        is_character(candidates.keys), segments.starts[segments.passage_starts], dtype=np.int32
+    )
     features |= {
+        "foreign": ((20 * characters > candidates.lengths) != query.is_unspaced).astype(np.float32),
         "keyword": tables["bm25"][:, WORDS] * totals[WORDS] + tables["bm25"][:, UNITS] * (UNIT_WEIGHT * totals[UNITS]),
         "telling": present @ telling / (telling.sum() + _TINY),
         "name_words": by_name[:, WORDS],

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.priority import give_way
+from core.search.arrays import Ints, Mask
 from core.store.library import Chunk, StoredDocument
 from core.text import normalise, sentences
 from core.text.tokens import STOP_WORDS, Analyser, is_unspaced
@@ -23,9 +24,9 @@ NAME_CHARS = 300
 PASSAGE_MARK, NAME_MARK, CHUNK_MARK, SENTENCE_MARK = MARKS = range(4)
 
 ECHO = len(MARKS)
-"""Follows the mark of a sentence that names a subject and says nothing of it, as in a table of contents."""
+"""Follows the mark of a sentence that names a subject and says nothing of it, as in a list of questions."""
 
-_CONTENTS_LINE = re.compile(r"[-*+\d. ]*\[[^\]]+\]\((?:#[^)]*|[^:)]+\.md[^)]*)\)")
+_ITEM = re.compile(r"[-*+] |\d+[.、]")
 _LINK_TARGET = re.compile(r"\]\([^\s)]{1,500}\)")
 
 
@@ -39,6 +40,11 @@ class Passage(NamedTuple):
 
 def unit_key(unit: str) -> int:
     return ord(unit) if is_unspaced(unit) else zlib.crc32(unit.encode()) | 0x80000000
+
+
+def is_character(keys: Ints) -> Mask:
+    """Which keys are characters of Chinese, or of another script without spaces."""
+    return (keys > ECHO) & (keys < 0x40000000)
 
 
 def word_key(word: str) -> int:
@@ -102,11 +108,11 @@ class PassageMaker:
 
 
 def _echoes(texts: list[str]) -> Iterator[bool]:
-    """Links within the documents, and questions that stand three or more in a row with no answers between."""
+    """Which sentences are in a list of three or more questions with no answers between."""
     for asks, grouped in groupby(texts, lambda text: text.rstrip("*").endswith(("?", "？"))):
         run = list(grouped)
-        is_list = asks and len(run) >= 3 and run[1].lstrip("0123456789").startswith(("-", "*", "+", ".", "、"))
-        yield from (is_list or _CONTENTS_LINE.fullmatch(text) is not None for text in run)
+        is_list = asks and len(run) >= 3 and any(map(_ITEM.match, run[1:]))
+        yield from [is_list] * len(run)
 
 
 def term_counts(keys: bytes, name_length: int) -> np.ndarray:

@@ -75,6 +75,7 @@ class Query:
         tokens = [word for run in runs for word in run]
         core = self._core([word for word in tokens if word not in ignored])
         self.has_subject = not CHAT_WORDS.issuperset(core)
+        self.is_unspaced = any(map(is_unspaced, tokens))
         core = core or set(tokens[:CORE_WORDS])
         forms = vocabulary.analyser.forms
         self.words = [Word(word, forms(word), (word in core) * (1 + (word in focus))) for word in tokens]

@@ -31,10 +31,10 @@ def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passa
     features["keyword_share"] = keyword / (keyword.max() + 1e-6)
     features["keyword_gap"] = np.tanh((keyword - keyword.max()) / 8)
     features["question_size"] = zeros + math.log1p(query.weights[:, RARE].sum()) / 3
-    features["library_size"] = zeros + math.log(min(max(passages, 1), _LARGEST_FITTED)) / 8
+    features["library_size"] = zeros + math.log(min(passages, _LARGEST_FITTED) + 8) / 8
     if semantic:
         # A question in another language shares no words with its answer, and then its meaning must count for more.
-        features["unmatched"] = np.maximum(1 - 3 * features["cover_units"], 0)
+        features["unmatched"] = features["foreign"] * np.maximum(1 - 3 * features["cover_units"], 0)
         features["unmatched_closeness"] = features["unmatched"] * features["closeness"]
     features["code"] = lexical.codes.mean(1) if query.codes else zeros
     long_codes = [len(code) >= _LONG_CODE for code in query.codes]
@@ -49,7 +49,8 @@ def scores(features: Features, model: Model, ranking: Ranking) -> Floats:
         lists = [(features["keyword"] > 0) / (_RRF_K + _ranks(features["keyword"]))]
         return np.asarray(sum(lists, 1 / (_RRF_K + _ranks(features["cosine"])) if "cosine" in features else 0))
     ranker = model.ranker if "cosine" in features else model.keyword_ranker
-    return ranker.scores(features) + CODE_BONUS * features["code"] + HEADING_BONUS * features["name_fit"] ** 2
+    by_rule = CODE_BONUS * features["code"] + HEADING_BONUS * features["name_fit"] ** 2
+    return np.asarray(ranker.scores(features) + by_rule)
 
 
 def boosts(pool: Candidates, model: Model) -> Floats:

@@ -1,6 +1,8 @@
 """What a search returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from core.store.library import Chunk, StoredDocument
 
@@ -12,8 +14,7 @@ class Hit:
     document: StoredDocument
     score: float
     """Orders the hits of one search; it means nothing across searches."""
-    answer: str
-    """The sentences that answer the question, or table rows under their header, as Markdown."""
+    extract: Callable[[], str] = field(compare=False, repr=False)
     features: dict[str, float] = field(default_factory=dict)
     """All that the ranker and the confidence were computed from."""
     text: str = ""
@@ -22,6 +23,11 @@ class Hit:
     """What `Result.confidence` would be if this hit came first."""
     chunk_ids: range = range(0)
     """The passage's chunks."""
+
+    @cached_property
+    def answer(self) -> str:
+        """The sentences that answer the question, or table rows under their header, as Markdown."""
+        return self.extract()
 
 
 @dataclass(frozen=True)

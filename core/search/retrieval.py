@@ -24,8 +24,8 @@ from core.store.library import Library
 from core.text.forms import simplify
 from core.vectors import Vectors
 
-KEYWORD_CANDIDATES = 30
-VECTOR_CANDIDATES = 30
+KEYWORD_CANDIDATES = 25
+VECTOR_CANDIDATES = 20
 _ATTEMPTS = 4
 
 

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,8 @@ _PURGE_REQUEST = "search.purge"
 _FITS_CONTEXT = 0.8
 """A question that may or may not be a follow-up is one if a passage holds this much of both it and the context."""
 _MEANING_IN_CHUNK_CHOICE = 0.3
+_OPENING_IN_CHUNK_CHOICE = 0.1
+"""A question that the heading holds is best answered from the start."""
 
 
 class Searcher:
@@ -121,6 +124,7 @@ class Searcher:
         spans = [pool.chunk_ids(at) for at in chosen]
         cited = {pair[0].id: pair for pair in self._library.cited([id_ for span in spans for id_ in span], reader)}
         fit = lexical.chunk_scores + (_MEANING_IN_CHUNK_CHOICE * ranked.semantic.chunk_scores if ranked.semantic else 0)
+        fit[pool.chunk_offsets] += _OPENING_IN_CHUNK_CHOICE * ranked.features["name_words"]
         values = np.array(list(ranked.features.values()))[:, chosen].T.tolist()
         for at, span, row in zip(chosen.tolist(), spans, values, strict=True):
             if all(id_ in cited for id_ in span):
@@ -131,7 +135,7 @@ class Searcher:
                 yield Hit(
                     *cited[span[best]],
                     score=float(ranked.scores[at]),
-                    answer=answers.extract(ranked.query.text, texts[best:], scores),
+                    extract=partial(answers.extract, ranked.query.text, texts[best:], scores),
                     features=dict(zip(ranked.features, row, strict=True)),
                     text=answers.joined(texts),
                     confidence=float(ranked.confidences[at]),

@@ -69,5 +69,6 @@ def _alike(pieces: list[str], vocabulary: Vocabulary) -> list[str]:
     return [
         word
         for word in lexicon.known(variants)
-        if word in vocabulary.analyser.dictionary or (lexicon.frequency(word) >= _MARGIN * as_typed and word not in STOP_WORDS)
+        if word in vocabulary.analyser.dictionary
+        or (lexicon.frequency(word) >= _MARGIN * as_typed and word not in STOP_WORDS)
     ]

@@ -28,7 +28,7 @@ TABLE = "| 城市 | 住宿上限 |\n| --- | --- |\n" + "\n".join(f"| 城市{n}�
         ),
         (TABLE + "\n| 拉萨 | 520元 |", "拉萨住宿上限", "| 城市 | 住宿上限 |\n| --- | --- |\n| 拉萨 | 520元 |", "159"),
         (
-            "The office opened in spring and has a fine view of the river. Parking costs 40 dollars a month, paid with the rent.",
+            "The office has a fine view of the river. Parking costs 40 dollars a month, paid with the rent.",
             "how much is parking",
             "Parking costs 40",
             "river",
@@ -52,3 +52,14 @@ def test_a_hit_carries_its_whole_passage(shelf):
     [hit] = shelf.search("车位").hits
     assert "车位" in hit.chunk.text and len(hit.chunk.text) < len(hit.text)
     assert hit.text.startswith("开头的话。") and hit.text.endswith("结尾的话。")
+
+
+def test_a_list_of_questions_ranks_below_the_passage_that_answers(shelf):
+    shelf.put("目录", "- RDB 和 AOF 有什么区别？怎么选？\n- 缓存怎么预热？")
+    shelf.put("持久化", "RDB 保存快照，AOF 记录每条命令，这是两者最大的区别。" + FILLER)
+    assert shelf.titles("RDB 和 AOF 有什么区别") == ["持久化", "目录"]
+
+
+def test_a_heading_that_is_just_the_question_beats_its_subsection(shelf):
+    shelf.put("休假", "## 年假\n\n入职即有10天。\n\n### 年假结转\n\n没休完的年假可以结转5天，离职时年假折现。")
+    assert shelf.search("年假有几天").hits[0].answer == "入职即有10天。"

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 from filelock import FileLock
+from pydantic import SecretStr
 
 from core.access import EVERYONE, OPERATOR, Reader
 from core.search import Model
@@ -110,7 +111,7 @@ def test_a_damaged_file_is_rebuilt(settings, damage):
 
 
 def test_a_file_from_another_library_is_not_trusted(settings, tmp_path):
-    with Shelf(settings.model_copy(update={"data_dir": tmp_path / "other"})) as other:
+    with Shelf(settings.model_copy(update={"data_dir": tmp_path / "other", "database_url": SecretStr("")})) as other:
         other.put("仓库", "口令是青柠")
         other.searcher.catch_up()
     with Shelf(settings) as shelf:

@@ -1,0 +1,113 @@
+"""Labelled first hits for fitting the confidence: in whole sets, and in libraries of a few documents cut from them."""
+
+import json
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from core.access import OPERATOR
+from core.encoder import Encoders
+from core.search import Searcher, beir
+from core.search.evaluation import Evaluation
+from core.search.fitting import fit_confidence
+from core.search.model import Linear, Model
+from core.services import Services
+from core.settings import Settings
+from eval.search_sets import WITH_ARTICLES, Collection, copy_vectors
+
+FEATURES = [
+    *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "question_size", "library_size"),
+    *("closeness", "unmatched", "unmatched_closeness"),
+]
+WEIGHTS = {
+    False: {"answered": 1000, "removed": 1000, "off topic": 500},
+    True: {"answered": 1500, "removed": 100, "off topic": 600},
+}
+"""Of each kind of question, in whole sets and in small libraries. Who saved only a few notes mostly asks about them."""
+FUSION = Model(*[Linear({"keyword": 0})] * 4, ranking="weighted")
+PER_KIND = 250
+SMALL_LIBRARIES = ((1, 12), (3, 8), (40, 2))
+"""How many questions' documents a library holds, and how many such libraries are made of each set."""
+
+
+class FirstHit(NamedTuple):
+    features: dict[str, float]
+    kind: str
+    """`answered`, or why it is not: `removed` or `off topic`."""
+    set_name: str
+    is_small: bool
+
+
+def first_hits(data: Path, collections: Sequence[Collection]) -> list[FirstHit]:
+    """Off-topic messages are the training messages of the intent sets, in the language of the questions."""
+    found = []
+    for collection in collections:
+        intent = "clinc150" if collection.name == "cranfield" else "smp2017"
+        lines = (data / "intent" / intent / "train.jsonl").read_text("utf-8").splitlines()
+        off_topic = random.Random(0).sample([json.loads(line)["text"] for line in lines], 200)
+        found += _whole(collection, off_topic)
+        found += _small(collection, off_topic)
+    return found
+
+
+def fit(hits: Sequence[FirstHit]) -> Linear:
+    sizes = Counter((hit.is_small, hit.kind) for hit in hits)
+    weights = [WEIGHTS[hit.is_small][hit.kind] / sizes[hit.is_small, hit.kind] for hit in hits]
+    features = [name for name in FEATURES if name in hits[0].features]
+    return fit_confidence(features, [hit.features for hit in hits], [hit.kind == "answered" for hit in hits], weights)
+
+
+def _whole(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
+    probe = _Probe(collection.services, collection.name, is_small=False)
+    for question in random.Random(0).sample(questions := collection.fitting_questions(), min(PER_KIND, len(questions))):
+        yield from probe.answered(question)
+        if collection.name in WITH_ARTICLES:
+            yield from probe.unanswered(question.text, "removed", collection.without_answer(question))
+    for text in off_topic[: PER_KIND // 3]:
+        yield from probe.unanswered(text, "off topic")
+
+
+def _small(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
+    chance, questions = random.Random(1), collection.fitting_questions()
+    corpus = {document.key: document for document in beir.corpus(collection.folder)}
+    with tempfile.TemporaryDirectory() as folder:
+        copy_vectors(collection.store, Path(folder))
+        encoders = collection.services.get(Encoders)
+        services = Services(Settings(data_dir=folder), encoders)
+        probe = _Probe(services, collection.name, is_small=True)
+        for size in (size for size, libraries in SMALL_LIBRARIES for _ in range(libraries)):
+            asked = chance.sample(questions, size)
+            keys = {max(question.grades, key=question.grades.__getitem__) for question in asked}
+            services.get(Evaluation).index(corpus[key] for key in sorted(keys) if key in corpus)
+            for question in asked:
+                yield from probe.answered(question)
+            for text in chance.sample(off_topic, size + 3):
+                yield from probe.unanswered(text, "off topic")
+            if collection.name in WITH_ARTICLES:
+                titles = {corpus[key].title for key in keys}
+                for other in chance.sample(questions, size):
+                    if not any(corpus[key].title in titles for key in other.grades):
+                        yield from probe.unanswered(other.text, "removed")
+
+
+class _Probe:
+    """The first hit is that of weighted fusion, so that no fitted ranker carries one set's labels into another's."""
+
+    def __init__(self, services: Services, name: str, is_small: bool) -> None:
+        self._searcher, self._evaluation = services.get(Searcher), services.get(Evaluation)
+        self._name, self._is_small = name, is_small
+
+    def answered(self, question: beir.Question) -> Iterator[FirstHit]:
+        yield from (hit for key, hit in self._first(question.text, "answered") if key in question.grades)
+
+    def unanswered(self, text: str, kind: str, only: set[int] | None = None) -> Iterator[FirstHit]:
+        yield from (hit for _, hit in self._first(text, kind, only))
+
+    def _first(self, text: str, kind: str, only: set[int] | None = None) -> Iterator[tuple[str, FirstHit]]:
+        if (ranked := self._searcher.rank(text, OPERATOR, only=only, model=FUSION)) and ranked.query.has_subject:
+            best = ranked.scores.argmax()
+            features = {name: float(values[best]) for name, values in ranked.features.items()}
+            yield self._evaluation.keys(ranked)[best], FirstHit(features, kind, self._name, self._is_small)

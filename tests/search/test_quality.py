@@ -1,0 +1,82 @@
+"""Ranking and confidence with the real encoder and with none, on sets that played no part in fitting."""
+
+from pathlib import Path
+
+import pytest
+
+import bot.demo
+from core.encoder import MULTILINGUAL, Encoders
+from core.readers.markdown import read_markdown
+from core.settings import Settings
+from tests.search.shelf import Shelf, document, table
+
+NOTES = {
+    "仓库": ("仓库的门禁口令是青柠，每月一号更换。", ["仓库口令是什么", "口令多久换一次", "进仓库的密码是啥"]),
+    "年假": (
+        "正式员工每年有10天带薪年假，须提前三天申请。",
+        ["年假有几天", "我一年能休多少天年假", "休年假要提前多久说"],
+    ),
+    "差旅": ("出差住宿每晚上限500元，超出部分自理。", ["出差住酒店能报多少钱", "住宿标准是多少", "酒店一晚最多多少钱"]),
+    "Parking": (
+        "Visitors may park on level two for up to three hours.",
+        ["where can visitors park", "how long can a guest park"],
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=[MULTILINGUAL, "none"])
+def shared_shelf(request, tmp_path_factory):
+    with Shelf(Settings(data_dir=tmp_path_factory.mktemp("data"), encoder=request.param)) as shelf:
+        encoders = shelf.services.get(Encoders)
+        assert encoders.load() or request.param == "none", encoders.problem
+        yield shelf
+
+
+@pytest.fixture
+def filled(shared_shelf):
+    def fill(documents):
+        shared_shelf.library.delete(range(1, 10_000))
+        shared_shelf.put_many(documents)
+        shared_shelf.embed()
+        return shared_shelf
+
+    return fill
+
+
+def small_talk_answered(shelf):
+    return [text for [text] in table("regression/small_talk.txt") if shelf.search(text).confident]
+
+
+def test_every_question_of_the_regression_set_gets_its_document_first(filled):
+    documents, questions = table("regression/documents.txt"), table("regression/questions.txt")
+    assert len(documents) == 200 and len(questions) >= 50
+    shelf, wrong = filled(document(*row) for row in documents), []
+    for kind, question, title, answer in questions:
+        if kind != "paraphrase" or shelf.settings.encoder != "none":
+            hit = shelf.search(question).hits[0]
+            if hit.document.title != title or answer not in hit.answer:
+                wrong.append((question, hit.document.title, hit.answer))
+    assert wrong == []
+
+
+def test_the_handbook_answers_plain_questions_and_not_small_talk(filled):
+    files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
+    shelf = filled(read_markdown(path.name, path.read_text("utf-8")) for path in files)
+    results = {question: (shelf.search(question), answer) for question, answer in table("regression/handbook.txt")}
+    missed = [
+        question
+        for question, (result, answer) in results.items()
+        if not (result.confident and answer in result.hits[0].answer)
+    ]
+    assert len(missed) <= 0.1 * len(results), missed
+    assert len(answered := small_talk_answered(shelf)) <= 0.05 * len(table("regression/small_talk.txt")), answered
+
+
+@pytest.mark.parametrize("titles", [["仓库"], ["Parking"], ["年假", "差旅"]])
+def test_a_note_or_two_answer_confidently(filled, titles):
+    shelf = filled(document(title, NOTES[title][0]) for title in titles)
+    for title in titles:
+        for question in NOTES[title][1]:
+            result = shelf.search(question)
+            assert result.confident and result.hits[0].document.title == title, question
+    assert len(answered := small_talk_answered(shelf)) <= 2, answered
