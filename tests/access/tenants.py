@@ -6,6 +6,8 @@ from bot.simulator.model import Chat, Department, User, UserGroup
 from bot.simulator.pages import Page, Space
 
 TOPICS = "仓库 机房 档案 食堂 车队 金库 展厅 宿舍 码头 药房 粮站 花园 电梯 泳池 剧场 农场 矿井 邮局 画廊 球馆".split()  # noqa: SIM905
+CITIES = "北京 上海 广州 深圳 杭州 成都 武汉 西安 重庆 天津 苏州 长沙 郑州 青岛 厦门 合肥 济南 福州 昆明 拉萨".split()  # noqa: SIM905
+TIMES = "清晨 午休 傍晚 深夜 周末 元旦 春节 端午 中秋 国庆 暑假 寒假 雨季 台风 停电 演习 盘点 检修 装修 搬迁".split()  # noqa: SIM905
 SWITCHES = ("owner_is_listed", "inherited_grants_are_listed", "space_is_listed", "departments_are_listed")
 
 
@@ -60,13 +62,18 @@ class Tenant:
     def _name(self, page):
         self.topics[page] = TOPICS[len(self.topics)]
         page.title = f"密卷{len(self.topics):02}号"
-        return f"{self.topics[page]}的开门口令是{self.secret(page)}。"
+        return f"{self._subject(page)}是{self.secret(page)}。"
 
     def secret(self, page):
         return f"KEY{TOPICS.index(self.topics[page]):02}Z"
 
     def question(self, page):
-        return f"{self.topics[page]}的开门口令是什么"
+        return f"{self._subject(page)}是什么"
+
+    def _subject(self, page):
+        """All share one word, so that any page is a candidate for any question, but only one answers it."""
+        at = TOPICS.index(self.topics[page])
+        return f"{CITIES[at]}{TOPICS[at]}{TIMES[at]}的口令"
 
     def shown_in(self, text, chat):
         """The pages whose title, text or link is there. A link that was sent in this chat may be sent back."""

@@ -132,6 +132,18 @@ async def test_a_folder_of_sheets_bitables_files_and_shortcuts(team):
     assert "| 行政 | 8012 |" in sections(team, "电话.csv")[0][1]
 
 
+@pytest.mark.parametrize(
+    ("kind", "pattern", "code"), [("sheet", "*/values/*", 90221), ("bitable", "*/search", 1254030)]
+)
+async def test_a_table_too_large_for_one_reply_is_read_in_smaller_pieces(team, kind, pattern, code):
+    rows = [[f"房间{n}", str(n)] for n in range(600)]
+    team.feishu.fail(pattern, code=code, skip=kind == "bitable", times=2)
+
+    await team.add(getattr(team.docs, kind)(None, "房间表", [["名称", "面积"], *rows]))
+
+    assert sections(team, "房间表")[0][1].splitlines()[2:] == [f"| {name} | {area} |" for name, area in rows]
+
+
 async def test_a_link_that_cannot_be_read_is_refused_with_the_cure(team):
     closed, gone = team.docs.page(None, "没分享", "正文", shared=False), team.docs.page(None, "已删除", "正文")
     team.docs.delete(gone)

@@ -86,9 +86,8 @@ async def test_a_hidden_page_changes_nothing_in_the_result(team, ann):
 
     unchecked, checked = await team.find(ASK, ann), await team.find(ASK, ann)
 
-    assert not unchecked.confident
-    assert unchecked.confidence == checked.confidence
-    assert {hit.document.title for hit in unchecked.hits} <= {"公告"}
+    assert (unchecked.confident, unchecked.confidence) == (checked.confident, checked.confidence)
+    assert {hit.document.title for hit in unchecked.hits} == {"公告"}
 
 
 async def test_a_denied_strong_match_is_tried_again_later(team, ann, later):

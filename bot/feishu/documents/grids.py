@@ -1,9 +1,11 @@
 """Reads spreadsheets and bitables as rows of text."""
 
+from collections.abc import AsyncIterator
 from datetime import datetime, time, tzinfo
 from typing import Any
 
 from bot.feishu.client import Feishu, Json
+from bot.feishu.errors import FeishuError
 from core.budget import Purpose
 from core.errors import Refusal
 
@@ -15,6 +17,8 @@ _CELLS_PER_CALL = 100_000
 _AS_SHOWN = {"valueRenderOption": "FormattedValue", "dateTimeRenderOption": "FormattedString"}
 _DATE_FIELDS = (5, 1001, 1002)
 _BUTTON_FIELD = 3001
+_AREA_TOO_LARGE = 90221
+_PAGE_TOO_LARGE = 1254030
 
 
 def fill_merge(rows: Rows, down: range, across: range) -> None:
@@ -45,17 +49,28 @@ async def _read_sheet(feishu: Feishu, purpose: Purpose, token: str, sheet: Json)
     step = _CELLS_PER_CALL // max(1, min(width, _COLUMNS_PER_CALL))
     for top in range(0, height, step):
         for left in range(0, width, _COLUMNS_PER_CALL):
-            right, bottom = min(width, left + _COLUMNS_PER_CALL), min(height, top + step)
-            area = f"{sheet['sheet_id']}!{_letters(left + 1)}{top + 1}:{_letters(right)}{bottom}"
-            reply = await feishu.call(
-                "GET", f"/sheets/v2/spreadsheets/{token}/values/{area}", _AS_SHOWN, purpose=purpose
-            )
-            for row, values in zip(rows[top:bottom], reply.get("valueRange", {}).get("values") or (), strict=False):
+            down, across = range(top, min(height, top + step)), range(left, min(width, left + _COLUMNS_PER_CALL))
+            cells = await _read_area(feishu, purpose, f"{token}/values/{sheet['sheet_id']}", down, across)
+            for row, values in zip(rows[top : down.stop], cells, strict=False):
                 row[left : left + len(values or ())] = map(_text, values or ())
     for merge in sheet.get("merges") or ():
         down = range(merge.get("start_row_index", 0), merge.get("end_row_index", 0) + 1)
         fill_merge(rows, down, range(merge.get("start_column_index", 0), merge.get("end_column_index", 0) + 1))
     return rows
+
+
+async def _read_area(feishu: Feishu, purpose: Purpose, sheet: str, down: range, across: range) -> list[Any]:
+    """One list for each row. A reply holds at most 10 MB, so an area with more is read in halves."""
+    area = f"{_letters(across.start + 1)}{down.start + 1}:{_letters(across.stop)}{down.stop}"
+    try:
+        reply = await feishu.call("GET", f"/sheets/v2/spreadsheets/{sheet}!{area}", _AS_SHOWN, purpose=purpose)
+    except FeishuError as error:
+        if error.code != _AREA_TOO_LARGE or len(down) == 1:
+            raise
+        halves = (down[: len(down) // 2], down[len(down) // 2 :])
+        return [row for half in halves for row in await _read_area(feishu, purpose, sheet, half, across)]
+    values = reply.get("valueRange", {}).get("values") or []
+    return [*values, *[[]] * (len(down) - len(values))]
 
 
 async def read_bitable(
@@ -77,14 +92,29 @@ async def _read_table(feishu: Feishu, purpose: Purpose, path: str, timezone: tzi
     listed = feishu.pages(f"{path}/fields", {"page_size": 100}, purpose=purpose)
     types = {field["field_name"]: field.get("type") async for field in listed if field.get("type") != _BUTTON_FIELD}
     rows = [list(types)]
-    async for record in feishu.pages(
-        f"{path}/records/search", {"page_size": 500}, purpose=purpose, method="POST", body={}
-    ):
+    async for record in _records(feishu, purpose, path):
         values = record.get("fields") or {}
         rows.append([_field_text(values.get(name), kind, timezone) for name, kind in types.items()])
         if len(rows) * len(types) > MAX_CELLS:
             raise Refusal("feishu.too_many_cells", {"cells": f"{MAX_CELLS:,}"})
     return rows
+
+
+async def _records(feishu: Feishu, purpose: Purpose, path: str) -> AsyncIterator[Json]:
+    """If a reply would be too large, it starts over with smaller pages and passes over what it has given."""
+    given: set[str] = set()
+    page_size = 500
+    while True:
+        query = {"page_size": page_size}
+        try:
+            async for record in feishu.pages(f"{path}/records/search", query, purpose=purpose, method="POST", body={}):
+                if record["record_id"] not in given:
+                    given.add(record["record_id"])
+                    yield record
+            return
+        except FeishuError as error:
+            if error.code != _PAGE_TOO_LARGE or not (page_size := page_size // 4):
+                raise
 
 
 def _field_text(value: Any, kind: int | None, timezone: tzinfo) -> str:
