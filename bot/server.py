@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
 
+from bot import admin
 from bot.app import open_services
 from bot.background import Background, Scheduler
 from bot.dispatcher import Dispatcher
@@ -32,7 +33,7 @@ from handlers.skills import Skills
 
 log = logging.getLogger(__name__)
 
-LOOPS = (Dispatcher, Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer)
+LOOPS = (Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer)
 _DRAIN_SECONDS = 20
 _THREADS = 48  # most of them wait on a lock or the disk, and a reindex must leave some for answers
 
@@ -44,7 +45,7 @@ class Server:
         self._settings = settings
         self._jobs = jobs
         self._socket = services.get(LongConnection) if settings.feishu.transport == "websocket" else None
-        self._loops: dict[object, asyncio.Task[None]] = {}
+        self._indexed = False
 
     async def start(self) -> None:
         load_commands()
@@ -52,6 +53,7 @@ class Server:
         app = web.Application()
         app.router.add_get("/healthz", self._alive)
         app.router.add_get("/readyz", self._ready)
+        admin.add_routes(app, self.services)
         if self._socket is None:
             app.router.add_post("/feishu/events", self.services.get(Webhook).receive)
         self._http = web.AppRunner(app, access_log=None, shutdown_timeout=3)
@@ -62,21 +64,30 @@ class Server:
         except OSError as error:
             raise LarkwiseError(f"Cannot listen on {host}:{port} ({error.strerror}). Set {variable('port')}.") from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._http.addresses[0][1]}"
-        for service in (*map(self.services.get, LOOPS), *filter(None, [self._socket])):
-            self._loops[service] = asyncio.create_task(_keep_running(service.run))
+        runs = [self._dispatch, *(self.services.get(kind).run for kind in LOOPS)]
+        self._loops = [asyncio.create_task(_keep_running(run)) for run in runs]
+        if self._socket:
+            self._listening = asyncio.create_task(_keep_running(self._socket.run))
+            self._loops.append(self._listening)
 
     async def stop(self) -> None:
         """Stop taking events, answer those already taken if that is quick, and leave the rest to the next start."""
         if self._socket:
-            self._loops[self._socket].cancel()
+            self._listening.cancel()
         await self._http.cleanup()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 await self.services.get(Dispatcher).drained()
                 await self.services.get(Outbox).drained()
-        for loop in self._loops.values():
+        for loop in self._loops:
             loop.cancel()
-        await asyncio.gather(*self._loops.values(), return_exceptions=True)
+        await asyncio.gather(*self._loops, return_exceptions=True)
+
+    async def _dispatch(self) -> None:
+        """Questions wait in the inbox while a missing keyword index is built, or they would be told "not found"."""
+        await asyncio.to_thread(self.services.get(Searcher).catch_up)
+        self._indexed = True
+        await self.services.get(Dispatcher).run()
 
     def _prepare(self) -> None:
         self.services.get(Skills).load()
@@ -86,7 +97,7 @@ class Server:
         return web.json_response({"alive": True})
 
     async def _ready(self, request: web.Request) -> web.Response:
-        checks = {"database": await asyncio.to_thread(self._jobs.is_reachable)}
+        checks = {"database": await asyncio.to_thread(self._jobs.is_reachable), "index": self._indexed}
         if self._socket:
             checks["long_connection"] = self._socket.connected
         ready = all(checks.values())

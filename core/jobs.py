@@ -42,10 +42,11 @@ _NEXT = (
     .order_by(_due.c.id)
     .limit(bindparam("most"))
     .with_for_update(skip_locked=True)
+    .cte("next", nesting=True)  # PostgreSQL may run a plain subquery again, and so claim more than was asked
 )
 _CLAIM = (
     update(jobs)
-    .where(jobs.c.id.in_(_NEXT.scalar_subquery()))
+    .where(jobs.c.id.in_(select(_NEXT.c.id).scalar_subquery()))
     .values(due_at=bindparam("until"), attempts=jobs.c.attempts + 1)
     .returning(jobs.c.queue, jobs.c.key, jobs.c.payload, jobs.c.lane, jobs.c.person, jobs.c.attempts, jobs.c.created_at)
 )
@@ -121,7 +122,11 @@ class Jobs:
         """Keep jobs from being claimed for a while: to renew their leases, or to wait before another try."""
 
         def hold(connection: Connection) -> None:
-            connection.execute(_CHANGE, [{"job": key, "due_at": time.time() + seconds} for key in sorted(keys)])
+            # A locked row is being finished or claimed by another replica, and waiting for it could deadlock.
+            free = (
+                select(_due.c.id).where(_due.c.key.in_(keys), _due.c.state == _OPEN).with_for_update(skip_locked=True)
+            )
+            connection.execute(update(jobs).where(jobs.c.id.in_(free)).values(due_at=time.time() + seconds))
 
         if keys:
             await self._write(hold)

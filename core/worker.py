@@ -52,7 +52,7 @@ class Worker:
                 await self._jobs.hold(list(self._running), LEASE_SECONDS)
                 renewed_at = time.monotonic()
             room = self.at_once - len(self._running)
-            for job in await self._jobs.claim(self.queue, room) if room else ():
+            for job in await self._jobs.claim(self.queue, room) if room > 0 else ():
                 if job.key not in self._running:
                     self._running[job.key] = asyncio.create_task(self._attempt(job))
             if not self._running and not changed.is_set():
@@ -73,7 +73,7 @@ class Worker:
         for attempt in running.values():
             attempt.cancel()
         await asyncio.gather(*running.values(), return_exceptions=True)
-        await self._jobs.hold(running, 0)
+        await self._jobs.hold(list(running), 0)
 
     async def _attempt(self, job: Job) -> None:
         try:

@@ -15,10 +15,16 @@ from core.status import read_status
 @click.command()
 @click.option("--retry", is_flag=True, help="Queue the dead letters again.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def status(retry: bool, as_json: bool) -> None:
+@click.option("--admin-link", is_flag=True, help="Print only the link that opens the admin page. Keep it private.")
+def status(retry: bool, as_json: bool, admin_link: bool) -> None:
     """Show the store, the encoder, the queues and API calls."""
     settings = load_settings()
     services = Services(settings)
+    if admin_link:
+        from bot.admin import admin_address
+
+        click.echo(admin_address(services))
+        return
     jobs = services.get(Jobs)
     if retry:
         click.echo(f"Queued {jobs.retry()} again.", err=as_json)

@@ -133,3 +133,12 @@ async def test_limits_on_length_and_pace_are_stated(bot, heard):
     await bot.settle()
     first, second, refusal = (answer.text for answer in bot.feishu.sent_to(bot.user))
     assert (first, second) == ("echo 第0条", "echo 第1条") and "每分钟最多处理 2 条" in refusal
+
+
+async def test_a_question_waits_for_a_missing_index_instead_of_finding_nothing(bot):
+    await bot.add({"休假制度": "年假每年十天。"})
+    await bot.stop()
+    for file in bot.settings.data_dir.glob("keywords.db*"):
+        file.unlink()
+    await bot.start()
+    assert "十天" in (await bot.ask("年假有几天")).text

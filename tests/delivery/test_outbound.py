@@ -7,7 +7,7 @@ import pytest
 
 from core.access import Asker
 from core.knowledge import Knowledge
-from core.store.library import Library
+from core.sources import Sources
 from handlers import Button, Buttons, Markdown, Message, Payload, Progress, Reply, Text
 from handlers.hooks import ACTIONS, Action
 
@@ -74,13 +74,13 @@ async def test_the_asker_hears_whether_a_message_reached_someone_else(bot, scrip
 
 
 async def test_a_delayed_answer_is_withheld_once_access_is_gone(bot, script):
-    await bot.add({"调薪": "调薪百分之五。"})
+    folder = await bot.add({"调薪": "调薪百分之五。"})
     [document] = await bot.services.get(Knowledge).documents(Asker(bot.user.open_id, bot.user.tenant_key))
     script(Reply.of("百分之五", documents=(document.id,)))
-    bot.feishu.fail("POST */reply", status=500, times=3)
+    outage = bot.feishu.fail("POST */reply", status=500, times=None, when=lambda call: "百分之五" in str(call.body))
     await bot.feishu.say(bot.user, "/run")
-    await bot.feishu.until(lambda: bot.feishu.calls("POST */reply"))
-    bot.services.get(Library).update(document.id, audience=frozenset())
+    await bot.feishu.until(lambda: outage.hits)
+    await bot.services.get(Sources).add(str(folder), frozenset(["admins"]))
     assert "权限变了" in (await bot.feishu.next_message()).text
 
 
