@@ -71,6 +71,7 @@ class LiveCards:
         """Put the answer in the card's place; False if it has to go another way."""
         try:
             await self.post(origin, card)
+            await self._end_streaming(card)
             try:
                 await self._replace(card, json)
             except FeishuError as error:
@@ -91,6 +92,12 @@ class LiveCards:
     async def mark_busy(self, origin: Message) -> None:
         with contextlib.suppress(FeishuError):
             await self._messages.react(origin.id, "OnIt")
+
+    async def _end_streaming(self, card: LiveCard) -> None:
+        """The one documented way. It fails harmlessly if Feishu has ended the stream itself."""
+        body = {"settings": '{"config":{"streaming_mode":false}}', "sequence": self._sequence(card)}
+        with contextlib.suppress(FeishuError):
+            await self._feishu.call("PATCH", f"/cardkit/v1/cards/{card.card_id}/settings", body=body)
 
     async def _replace(self, card: LiveCard, json: Json) -> None:
         still = json | {"config": json["config"] | {"streaming_mode": False}}
