@@ -19,14 +19,14 @@ from core.settings import Settings
 from eval.search_sets import WITH_ARTICLES, Collection, copy_vectors
 
 FEATURES = [
-    *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "question_size", "library_size"),
+    *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "evidence", "library_size"),
     *("closeness", "unmatched", "unmatched_closeness"),
 ]
 WEIGHTS = {
     False: {"answered": 1000, "removed": 1000, "off topic": 500},
-    True: {"answered": 1500, "removed": 100, "off topic": 600},
+    True: {"answered": 1000, "removed": 300, "off topic": 1000},
 }
-"""Of each kind of question, in whole sets and in small libraries. Who saved only a few notes mostly asks about them."""
+"""Of each kind of question, in whole sets and in small libraries."""
 FUSION = Model(*[Linear({"keyword": 0})] * 4, ranking="weighted")
 PER_KIND = 250
 SMALL_LIBRARIES = ((1, 12), (3, 8), (40, 2))

@@ -109,6 +109,7 @@ def match(query: Query, candidates: Candidates, mean_length: float, model: Model
         is_character(candidates.keys), segments.starts[segments.passage_starts], dtype=np.int32
     )
     features |= {
+        "owner_missing": 1 - present[:, query.owner].max(1, initial=not query.owner),
         "foreign": ((20 * characters > candidates.lengths) != query.is_unspaced).astype(np.float32),
         "keyword": tables["bm25"][:, WORDS] * totals[WORDS] + tables["bm25"][:, UNITS] * (UNIT_WEIGHT * totals[UNITS]),
         "telling": present @ telling / (telling.sum() + _TINY),

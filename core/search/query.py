@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ _PRIOR_PASSAGES = 30
 """A small library says little about how common a word is, so general usage counts as this many passages."""
 _WORDS_PER_PASSAGE = 100
 _LATIN_FREQUENCY = 3000
+_GENERIC = 20_000
+"""Words as common as 公司 say little about what is meant."""
 _CODE = re.compile(r"[a-z].*\d|\d.*[a-z]|[_+#]|^\.|\d\.\d+\.\d")
 _CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])")
 
@@ -157,7 +159,15 @@ class Query:
             self.terms[column[0]] = weights[WORDS] or UNIT_WEIGHT * weights[UNITS]
         codes = {word.forms.whole for word in self.words if word.weight and _CODE.search(word.text)}
         self.codes = {code: number[word_key(code),] for code in codes}
+        self.owner = self._columns_of(self._owner())
         self.alternatives = list(self._synonyms())[:_ALTERNATIVES_AT_MOST]
+
+    def _owner(self) -> list[Word]:
+        """The words before the first 的, which say whose thing is asked about; none if they are vague."""
+        end = next((at for at, word in enumerate(self.words) if word.text == "的"), 0)
+        owner = list(takewhile(lambda word: word.weight, self.words[:end][::-1]))[::-1]
+        is_specific = any(len(word.text) > 1 and self._general_frequency(word.text) < _GENERIC for word in owner)
+        return owner if is_specific else []
 
     def _synonyms(self) -> Iterator[Alternative]:
         analyser = self._vocabulary.analyser

@@ -21,8 +21,10 @@ HEADING_BONUS = 1.0
 public sets have few codes and no headings to learn from."""
 _RRF_K = 60
 _LONG_CODE = 5
-_LARGEST_FITTED = 3000
-"""The confidence was fitted on libraries up to this many passages, and is not stretched beyond."""
+_FEWEST, _MOST = 8, 3000
+"""The larger a library, the likelier a match by chance; the confidence allows for that between these sizes."""
+_MISSING_CODE_PENALTY = 4.0
+_MISSING_OWNER_PENALTY = 3.5
 
 
 def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passages: int) -> dict[str, Floats]:
@@ -30,8 +32,8 @@ def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passa
     keyword, zeros = features["keyword"], np.zeros_like(features["keyword"])
     features["keyword_share"] = keyword / (keyword.max() + 1e-6)
     features["keyword_gap"] = np.tanh((keyword - keyword.max()) / 8)
-    features["question_size"] = zeros + math.log1p(query.weights[:, RARE].sum()) / 3
-    features["library_size"] = zeros + math.log(min(passages, _LARGEST_FITTED) + 8) / 8
+    features["evidence"] = np.log1p(features["cover_rare"] * query.weights[:, RARE].sum()) / 3
+    features["library_size"] = zeros + math.log(min(max(passages, _FEWEST), _MOST)) / 8
     if semantic:
         # A question in another language shares no words with its answer, and then its meaning must count for more.
         features["unmatched"] = features["foreign"] * np.maximum(1 - 3 * features["cover_units"], 0)
@@ -69,9 +71,10 @@ def weighted(features: Features, vector_weight: float) -> Floats:
 
 
 def confidences(features: Features, model: Model) -> Floats:
-    """A passage that lacks the code asked for is about something else, however alike the rest."""
+    """A passage that lacks the code asked for, or the 食堂 of 食堂的口令, is about something else, however alike the rest."""
     fitted = model.confidence if "cosine" in features else model.keyword_confidence
-    odds = fitted.scores(features) + CODE_BONUS / 2 * (features["code"] - features["code_missing"])
+    odds = fitted.scores(features) + _MISSING_CODE_PENALTY * (features["code"] - features["code_missing"])
+    odds -= _MISSING_OWNER_PENALTY * features["owner_missing"] * (1 - features["foreign"])
     return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
 
 

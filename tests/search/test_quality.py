@@ -72,6 +72,19 @@ def test_the_handbook_answers_plain_questions_and_not_small_talk(filled):
     assert len(answered := small_talk_answered(shelf)) <= 0.05 * len(table("regression/small_talk.txt")), answered
 
 
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("今年的年会在三亚。", "今年调薪比例"),
+        ("电梯的开门口令是青柠。", "食堂的开门口令是什么"),
+        ("上海的住宿标准是每晚 600 元。", "上海游泳馆的水质标准"),
+        ("上海的住宿标准是每晚 600 元。", "火星基地氧气舱的住宿标准"),
+    ],
+)
+def test_a_note_on_something_else_is_no_answer(filled, text, question):
+    assert not filled([document("通知", text)]).search(question).confident
+
+
 @pytest.mark.parametrize("titles", [["仓库"], ["Parking"], ["年假", "差旅"]])
 def test_a_note_or_two_answer_confidently(filled, titles):
     shelf = filled(document(title, NOTES[title][0]) for title in titles)
