@@ -19,6 +19,7 @@ from bot.feishu.webhook import Webhook
 from bot.outbox import Outbox
 from core.budget import Budget
 from core.errors import LarkwiseError
+from core.feedback.lessons import Lessons
 from core.jobs import Jobs
 from core.logs import describe
 from core.search import Searcher
@@ -33,7 +34,7 @@ from handlers.skills import Skills
 
 log = logging.getLogger(__name__)
 
-LOOPS = (Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer)
+LOOPS = (Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer, Lessons)
 _DRAIN_SECONDS = 20
 _THREADS = 48  # most of them wait on a lock or the disk, and a reindex must leave some for answers
 
