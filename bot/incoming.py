@@ -81,8 +81,8 @@ class Incoming:
         quote = await self._quote(inbound) if inbound.parent_id and (is_first or not inbound.thread_id) else None
         message = replace(message, mentions=people, links=parsed.links, attachments=parsed.attachments, quote=quote)
         is_withheld = inbound.parent_id and not inbound.thread_id and quote is None
-        note = message.say("chat.quote_unread_in_group" if message.in_group else "quotes.unread") if is_withheld else ""
-        return Opened(message, conversation, None, note)
+        note = "chat.quote_unread_in_group" if message.in_group else "chat.quote_unread"
+        return Opened(message, conversation, None, message.say(note) if is_withheld else "")
 
     async def _with_language(self, message: Message, conversation: Conversation) -> Message:
         """A bare command or link is answered in the language that this person last wrote."""

@@ -92,3 +92,10 @@ async def test_the_doctor_accepts_the_wider_and_older_scopes_that_feishu_does(bo
     bot.feishu.scopes -= {"im:message.p2p_msg:readonly", *scopes.BY_FEATURE["documents"]}
     bot.feishu.scopes |= {"im:message.p2p_msg", "wiki:wiki", "drive:drive", "docx:document", "bitable:app"}
     assert all(finding.level == "ok" for finding in await bot.services.get(FeishuChecks).check())
+
+
+async def test_a_quote_withheld_in_a_direct_chat_is_said_to_be_unread(bot, heard):
+    quoted = await bot.feishu.say(bot.user, "周五发版", deliver=False)
+    bot.feishu.fail(f"GET /im/v1/messages/{quoted.id}", code=230027)
+    answer = await bot.ask("记下来", quote=quoted)
+    assert "读不到你引用的那条消息" in answer.text and "echo 记下来" in answer.text
