@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.text import normalise
+from handlers.numerals import HAN_NUMBER, value_of
 
 _SAVE = (
     "保存|保纯|储存|存储|收藏|收录|剪藏|存档|归档|入库|记住|记牢|记着|记好|记下|记录|备忘|同步|导入|学习|别忘了|新增|添加|索引"
@@ -34,7 +35,7 @@ _FILLER = (
 )
 _ALL = re.compile(r"全部|所有|清空|\b(?:all|everything|wipe)\b")
 _LATEST = re.compile(r"刚才?|最[后近新]|上一|\b(?:last|latest|just)\b")
-_ORDINAL = re.compile(r"^#?(\d+)$|(?:第|笔记)\s*(\d+|[一二三四五六七八九十])|\b(?:number|no\.?|note|item) ?(\d+)\b")
+_ORDINAL = re.compile(rf"^#?(\d+)$|(?:第|笔记)\s*(\d+|{HAN_NUMBER})|\b(?:number|no\.?|note|item) ?(\d+)\b")
 _QUESTION = re.compile(
     r"怎[么样]|如何|为什么|哪|多[久少长]|什么|是否|[吗呢?]\W*$|^(?:how|why|where|what|when|is|does)\b"
 )
@@ -130,8 +131,7 @@ def is_bare(text: str) -> bool:
 def choice(text: str) -> Choice:
     plain = normalise(text).strip()
     if found := _ORDINAL.search(plain):
-        number = found[found.lastindex or 0]
-        return Choice(number=int(number[:9]) if number.isdigit() else "一二三四五六七八九十".index(number) + 1)
+        return Choice(number=value_of(found[found.lastindex or 0][:9]))
     words = _rest(
         text,
         f"{_FORGET}|{_ALL.pattern}|{_LATEST.pattern}|{_SAVE}|{_MINE}|[除掉过让从都叫它]|关于|之前|昨天|几条|\\b(?:thing|items?|from)\\b",

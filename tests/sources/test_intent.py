@@ -44,3 +44,7 @@ def test_what_to_forget():
     assert choice("把我存的钥匙那条删掉") == Choice(words="钥匙")
     assert choice("全部") == Choice(everything=True)
     assert choice("forget my last note") == Choice(latest=True)
+
+
+def test_a_number_past_ten_is_read_whole():
+    assert [choice(f"删掉第{number}条").number for number in ("十", "十二", "二十", "二十一")] == [10, 12, 20, 21]
