@@ -154,8 +154,8 @@ def test_chunks_cover_every_sentence_after_a_decimal_and_fit():
 
 def test_without_the_extra_scans_are_refused_or_reported_by_its_name(no_ocr):
     scan = files.picture("Spare key in cabinet 4")
-    assert "larkwise[ocr]" in str(refusal("a.pdf", files.pdf(scan)))
-    assert "larkwise[ocr]" in str(refusal("a.png", scan))
+    assert "pip install '.[ocr]'" in str(refusal("a.pdf", files.pdf(scan)))
+    assert "pip install '.[ocr]'" in str(refusal("a.png", scan))
     mixed = parse("a.pdf", files.pdf([(70, 700, 11, "封面上的文字")], scan))
     assert mixed.sections[0].text == "封面上的文字"
     assert "page 2" in str(omission(mixed))
