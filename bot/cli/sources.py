@@ -48,15 +48,15 @@ def _say(line: str) -> None:
 async def _open(*, remote: bool) -> AsyncIterator[Services]:
     """Work on local folders alone loads nothing of the server."""
     settings = load_settings()
-    services = Services(settings)
-    with closing(services.get(Database)):
-        if not remote:
-            yield services
-            return
-    from bot.app import open_services
+    if remote:
+        from bot.app import open_services
 
-    async with open_services(settings) as services:
-        yield services
+        async with open_services(settings) as services:
+            yield services
+    else:
+        services = Services(settings)
+        with closing(services.get(Database)):
+            yield services
 
 
 def _index(services: Services, *, rebuild: bool = False) -> None:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import orjson
 
+from bot.feishu.client import Json
 from bot.feishu.markup import Fragment, escape, for_text_message, fragments, link, printable, slices
 from handlers import Block, Button, Buttons, Fold, Link, Markdown, Reply, Rule, Text
-
-Json = dict[str, Any]
 
 # Feishu allows 30 KB and 200 elements, and markup grows on its side. A fourth table has been seen to fail.
 _CARD_BYTES = 24_000

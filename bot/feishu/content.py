@@ -11,7 +11,7 @@ from handlers import Attachment
 
 _MENTION = re.compile(r"@_(?:user_\d+|all)")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]*)\]\((https?://[^\s()]+(?:\([^\s()]*\)[^\s()]*)*)\)")
-_LINK = re.compile(r"https?://[^\s<>\"“”‘’，。；！？、（）【】「」《》]+")
+_LINK = re.compile(r"https?://[^\s<>\"“”‘’，。；！？、（）【】「」《》]+", re.IGNORECASE)
 _MAX_DEPTH = 30
 
 

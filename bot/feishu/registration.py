@@ -43,7 +43,7 @@ def register(domain: str, show_link: Callable[[str], None], *, sensitive: bool) 
         made = asyncio.run(registration)
     except (RegisterAppError, httpx.HTTPError, ValueError) as error:
         advice = "Run `larkwise init` again, or make the app in the console and pass --app-id."
-        raise LarkwiseError(f"No app was created ({error or type(error).__name__}). {advice}") from None
+        raise LarkwiseError(f"No app was created ({str(error) or type(error).__name__}). {advice}") from None
     person = made.get("user_info") or {}
     brand = domain if is_custom else person.get("tenant_brand") or domain
     return NewApp(made["client_id"], made["client_secret"], brand, person.get("open_id", ""))

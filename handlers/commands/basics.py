@@ -2,7 +2,7 @@
 
 from handlers import Block, Conversation, Message, Reply, Text, command
 from handlers.hooks import COMMANDS
-from handlers.skills import Skills
+from handlers.skills import MODE, Skills
 
 
 @command("help", "帮助", "basics.help")
@@ -11,7 +11,7 @@ async def show_help(message: Message, conversation: Conversation, skills: Skills
     sections = {
         "basics.help_skills": [
             message.say("basics.help_skill_line", title=skill.title(language), description=skill.description(language))
-            for skill in skills.visible(conversation.get("mode", ""))
+            for skill in skills.visible(conversation.get(MODE, ""))
         ],
         "basics.help_commands": _command_lines(message, admin=False),
         "basics.help_admin": _command_lines(message, admin=True) if message.is_admin else [],

@@ -1,7 +1,6 @@
 """/add, /sync, /reindex and /sources, and the scheduled sync."""
 
 import asyncio
-import re
 import time
 
 from core.access import ADMINS, EVERYONE
@@ -17,14 +16,13 @@ from handlers import Block, Button, Buttons, Later, Message, Outcome, Payload, R
 from handlers.knowledge_save.shelf import Shelf
 from handlers.source_cards import SourceCards
 
-_LINK = re.compile(r"https?://[!-~]+", re.IGNORECASE)
 _DUE_CHECK_SECONDS = 300
 
 
 def _link(message: Message) -> str:
     """Chat takes links alone: a path would let its sender read the server's files."""
-    if link := next(iter([*message.links, *_LINK.findall(message.text)]), ""):
-        return link
+    if message.links:
+        return message.links[0]
     raise Refusal("sources.links_only")
 
 

@@ -19,15 +19,14 @@ from handlers import (
     Text,
     command,
 )
-from handlers.hooks import ACTIONS
 from handlers.knowledge_save import intent
 from handlers.knowledge_save.forgetting import propose
-from handlers.knowledge_save.keeping import Keeper, errand, file_name
+from handlers.knowledge_save.keeping import Keeper, errand
 from handlers.knowledge_save.shelf import Shelf
 
-_LAST_FILE = "file"
+LAST_FILE = "file"
+"""The conversation topic that holds the attachment sent last."""
 _AWAITING = "awaiting_file"
-_ANALYSE = "paper.analyse"
 _URL = re.compile(r"https?://[!-~]+", re.IGNORECASE)
 _CAPTION_CHARS = 12
 """Words beside a link that are no longer than this only introduce it."""
@@ -39,7 +38,7 @@ def claims(message: Message, conversation: Conversation) -> Claim | None:
 
 async def handle(message: Message, conversation: Conversation, shelf: Shelf, keeper: Keeper) -> Outcome:
     if message.attachments:
-        await conversation.keep(_LAST_FILE, asdict(message.attachments[-1]))
+        await conversation.keep(LAST_FILE, asdict(message.attachments[-1]))
     if message.attachments and not message.text.strip() and not conversation.get(_AWAITING):
         return _offer_for_files(message)
     request = intent.read(_URL.sub(" ", message.text))
@@ -62,7 +61,7 @@ async def handle(message: Message, conversation: Conversation, shelf: Shelf, kee
 def _offer(message: Message, conversation: Conversation, note: str) -> Reply:
     """The words leave open whether to save, or what."""
     jobs = {"saving.save_words": errand(note)}
-    if message.links or message.quote or conversation.get(_LAST_FILE):
+    if message.links or message.quote or conversation.get(LAST_FILE):
         other, files, links = _gather(message, conversation, "")
         kind = "saving.save_link" if links else "saving.save_file" if files else "saving.save_quote"
         jobs = {kind: errand(other, files, links)} | jobs
@@ -88,7 +87,7 @@ def _gather(
         files = quote.attachments
         is_link = _URL.fullmatch(quote.text.strip())
         note, links = ("", (quote.text.strip(),)) if is_link else (quote.text.strip(), ())
-    if not (note or files or links) and (last := conversation.get(_LAST_FILE)):
+    if not (note or files or links) and (last := conversation.get(LAST_FILE)):
         files = (Attachment(**last),)
     return note, files, links
 
@@ -108,13 +107,13 @@ def _offer_for_files(message: Message) -> Reply:
     formats, refusals = {}, []
     for attachment in message.attachments:
         try:
-            formats[attachment] = check(file_name(attachment))
+            formats[attachment] = check(attachment.name)
         except Refusal as refusal:
             refusals.append(refusal)
     if not formats:
         raise refusals[0]
     buttons = [Button(message.say("saving.save"), "saving.keep", errand(files=message.attachments), primary=True)]
-    if _ANALYSE in ACTIONS and (papers := [each for each, kind in formats.items() if kind == "pdf"]):
-        buttons.append(Button(message.say("saving.analyse"), _ANALYSE, {"attachment": asdict(papers[0])}))
+    if papers := [each for each, kind in formats.items() if kind == "pdf"]:
+        buttons.append(Button(message.say("saving.analyse"), "paper.analyse", {"attachment": asdict(papers[0])}))
     key = "saving.received_picture" if set(formats.values()) == {"image"} else "saving.received"
     return Reply((Text(message.say(key, name=" / ".join(each.name for each in formats))), Buttons(tuple(buttons))))

@@ -14,11 +14,6 @@ _PAGES_WITHOUT_AN_ADMIN = 50
 _THINGS_AT_ONCE = 20
 
 
-def file_name(attachment: Attachment) -> str:
-    """Feishu gives a picture no name."""
-    return "image.png" if attachment.kind == "image" and "." not in attachment.name else attachment.name
-
-
 def errand(note: str = "", files: tuple[Attachment, ...] = (), links: tuple[str, ...] = ()) -> dict[str, object]:
     if len(files) + len(links) > _THINGS_AT_ONCE:
         raise Refusal("saving.too_many", {"limit": _THINGS_AT_ONCE})
@@ -58,8 +53,8 @@ class Keeper:
 
     async def _item(self, thing: Item | Attachment | str) -> Item:
         if isinstance(thing, Attachment):
-            check(file_name(thing))
-            return Item(file_name(thing), await self._attachments.fetch(thing))
+            check(thing.name)
+            return Item(thing.name, await self._attachments.fetch(thing))
         if isinstance(thing, Item):
             return thing
         page = await web.fetch(thing)

@@ -21,6 +21,7 @@ from handlers import (
     action,
     task,
 )
+from handlers.knowledge_save.handler import LAST_FILE
 from handlers.paper_analysis.extraction import Reading
 from handlers.paper_analysis.finding import ARXIV, KEPT_SECONDS, Papers, PaperText, Reference
 from handlers.paper_analysis.questions import THE_PAPER, Question
@@ -29,7 +30,6 @@ from handlers.paper_analysis.structure import parse
 from handlers.written import Silence
 
 TOPIC = "paper"
-_LAST_FILE = "file"
 _KEYWORDS = 80
 _FOLLOW_UP_CHARS = 200
 _READ_IT = re.compile(r"总结|分析|解读|概括|讲[了的]|\b(?:summar|analy[sz]|explain|tldr)")
@@ -64,7 +64,7 @@ def claims(message: Message, conversation: Conversation) -> Claim | None:
 
 
 async def handle(message: Message, conversation: Conversation, papers: Papers) -> Outcome:
-    current, last_file = conversation.get(TOPIC), conversation.get(_LAST_FILE)
+    current, last_file = conversation.get(TOPIC), conversation.get(LAST_FILE)
     question = Question.of(message.text)
     if given := papers.given_in(message):
         return await _take_up(given, conversation)
@@ -129,7 +129,7 @@ async def _take_up(reference: Reference, conversation: Conversation) -> Later:
 
 
 async def _remember(reference: Reference, conversation: Conversation, keywords: list[str]) -> None:
-    current = {"reference": reference, "keywords": keywords, "last_file": conversation.get(_LAST_FILE)}
+    current = {"reference": reference, "keywords": keywords, "last_file": conversation.get(LAST_FILE)}
     await conversation.keep(TOPIC, current, KEPT_SECONDS)
 
 

@@ -91,7 +91,7 @@ class Checkup:
     async def _model(self) -> list[Finding]:
         llm = self._settings.llm
         if not self._llm.configured:
-            return [Finding("fault", "llm_incomplete") if llm.base_url or llm.model else Finding("ok", "llm_off")]
+            return [Finding("fault", "llm_incomplete") if llm.model else Finding("ok", "llm_off")]
         try:
             await self._llm.complete("Reply with the word OK.", [{"role": "user", "content": "OK?"}])
         except LlmError as error:
