@@ -65,7 +65,7 @@ class Outbox(Worker):
 
     async def apologise(self, job: Job, error: BaseException) -> Sequence[Job]:
         letter = LETTER.validate_python(job.payload)
-        is_private = letter.reply is None or letter.reply.to == f"user:{letter.origin.asker.user_id}"
+        is_private = letter.reply is None or letter.reply.to == letter.origin.asker.address
         if is_private or job.key.endswith("/sorry") or isinstance(error, OverBudget):
             return ()
         return [apology(job, letter.origin)]
@@ -74,7 +74,7 @@ class Outbox(Worker):
         """Feishu will not take this reply at its address, in any form."""
         origin, reply = letter.origin, letter.reply
         assert reply is not None
-        asker = f"user:{origin.asker.user_id}"
+        asker = origin.asker.address
         if reply.to not in ("", asker):
             instead = Reply.of(origin.say("chat.not_delivered", code=error.code))
         elif not reply.to and origin.in_group and origin.asker.user_id:

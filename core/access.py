@@ -33,6 +33,11 @@ class Asker:
         """Someone the operator names on the command line, who counts as a member of the tenant."""
         return cls(user_id, OWN_TENANT)
 
+    @property
+    def address(self) -> str:
+        """This person's direct chat, as an audience and a reply's `to` name it."""
+        return f"user:{self.user_id}"
+
     def alone(self) -> "Asker":
         return replace(self, group_id="")
 

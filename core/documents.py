@@ -1,5 +1,6 @@
 """A document on its way from a source into the store."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,15 @@ class Section:
     text: str
     headings: tuple[str, ...] = ()
     page: int | None = None
+
+
+def section_rows(sections: Iterable[Section]) -> list[list[Any]]:
+    """Sections as JSON, which `sections_from` reads."""
+    return [[section.text, section.headings, section.page] for section in sections]
+
+
+def sections_from(rows: Iterable[Sequence[Any]]) -> tuple[Section, ...]:
+    return tuple(Section(text, tuple(headings), page) for text, headings, page in rows)
 
 
 @dataclass(frozen=True)

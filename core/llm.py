@@ -17,7 +17,7 @@ from core.settings import Settings
 if TYPE_CHECKING:
     import aiohttp
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 Turns = Sequence[Mapping[str, str]]
 """The conversation so far, oldest first: `{"role": "user" or "assistant", "content": text}`."""
@@ -93,7 +93,7 @@ class Llm:
             elif not answered:
                 raise LlmError("The LLM's answer was empty")
         except LlmError as error:
-            logger.warning("llm.failed: %s", error)
+            log.warning("llm.failed: %s", error)
             raise
 
     async def close(self) -> None:

@@ -100,3 +100,8 @@ class Later:
 
 Outcome = Reply | Later | list[Reply | Later] | None
 """From a skill, None declines the message, so that the next skill is asked; an empty list says nothing."""
+
+
+def clipped(text: str, chars: int) -> str:
+    """The start of a text, with an ellipsis if there was more."""
+    return text if len(text) <= chars else f"{text[:chars]}…"

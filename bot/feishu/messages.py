@@ -34,7 +34,7 @@ class Address:
     @classmethod
     def of(cls, origin: Message, to: str = "") -> "Address":
         """Where a reply goes, given its `to`."""
-        if to and (origin.in_group or to != f"user:{origin.asker.user_id}"):
+        if to and (origin.in_group or to != origin.asker.address):
             kind, _, target = to.partition(":")
             return cls(kind, target)
         kind, target = ("chat", origin.asker.group_id) if origin.in_group else ("user", origin.asker.user_id)

@@ -19,7 +19,7 @@ from typing import Any
 
 import orjson
 
-from core.documents import Document, Section
+from core.documents import Document, sections_from
 from core.errors import LarkwiseError, Refusal
 from core.readers.formats import check
 
@@ -138,5 +138,5 @@ class Sandbox:
             raise Refusal("readers.crashed", {"limit": self._caps.megabytes})
         if "refusal" in reply:
             raise Refusal(*reply["refusal"])
-        sections = tuple(Section(text, tuple(headings), page) for text, headings, page in reply["sections"])
+        sections = sections_from(reply["sections"])
         return Document(name, reply["title"], sections, aliases=tuple(reply["aliases"]), details=reply["details"])

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from core.documents import section_rows
 from core.errors import Refusal
 from core.readers.parse import parse
 
@@ -49,9 +50,8 @@ def _answer(name: str, size: int, seconds: float, megabytes: int) -> dict[str, A
         return {"refusal": ["readers.corrupt", {"cause": type(error).__name__}], "spent": True}
     finally:
         faulthandler.cancel_dump_traceback_later()
-    sections = [(section.text, section.headings, section.page) for section in document.sections]
     described = {"title": document.title, "aliases": document.aliases, "details": document.details}
-    return {**described, "sections": sections, "spent": _is_spent()}
+    return {**described, "sections": section_rows(document.sections), "spent": _is_spent()}
 
 
 def serve(seconds: float, megabytes: int) -> None:

@@ -40,7 +40,7 @@ class Item:
 
 
 def _owner(asker: Asker) -> str:
-    return f"chat:{asker.group_id}" if asker.group_id else f"user:{asker.user_id}"
+    return f"chat:{asker.group_id}" if asker.group_id else asker.address
 
 
 async def _document(item: Item, key: str, owner: str, details: dict[str, Any]) -> Document:

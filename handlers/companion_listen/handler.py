@@ -69,7 +69,7 @@ async def handle(message: Message, conversation: Conversation, settings: Setting
         return Reply(tuple(blocks))
     # The direct message can fail, so the group's line carries the numbers too.
     moved = message.say("companion.moved_with_lines" if risk else "companion.moved", lines=lines)
-    return [Reply(tuple(blocks), to=f"user:{message.asker.user_id}"), Reply.of(moved)]
+    return [Reply(tuple(blocks), to=message.asker.address), Reply.of(moved)]
 
 
 @action("companion.end")

@@ -80,7 +80,7 @@ async def handle(message: Message, conversation: Conversation, people: People, l
     ]
     if not moves:
         return [*replies]
-    private = [replace(reply, to=f"user:{message.asker.user_id}") for reply in replies]
+    private = [replace(reply, to=message.asker.address) for reply in replies]
     return [*private, Reply.of(message.say("relay.moved"))]
 
 

@@ -50,7 +50,7 @@ class Recipients:
 
     async def is_in(self, group: str) -> bool:
         members = await self._people.members(group.removeprefix("chat:"))
-        return any(member.address == f"user:{self._message.asker.user_id}" for member in members)
+        return any(member.address == self._message.asker.address for member in members)
 
     async def _persons(self, name: str, request: Request) -> list[Candidate]:
         message = self._message

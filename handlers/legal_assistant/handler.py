@@ -26,6 +26,7 @@ from handlers import (
     task,
 )
 from handlers.legal_assistant.articles import Article, articles, holding, number_in
+from handlers.reply import clipped
 from handlers.written import Silence, write_from
 
 TOPIC = "legal"
@@ -81,7 +82,7 @@ async def answer_privately(message: Message, data: Payload, knowledge: Knowledge
     found = await _find(data["question"], "", message.asker.alone(), knowledge)
     if not found.confident:
         return []
-    return replace(await _answer(message, found, llm, Silence()), to=f"user:{message.asker.user_id}")
+    return replace(await _answer(message, found, llm, Silence()), to=message.asker.address)
 
 
 async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge) -> _Found:
@@ -148,8 +149,8 @@ def _quoted(message: Message, number: int, quotation: _Quotation) -> list[Block]
     source = Link(f"[{number}] {document.title}", document.url, " · ".join([*article.headings[-2:], *page]))
     if len(article.text) <= _OPEN_CHARS:
         return [source, Text(article.text)]
-    whole = article.text[:_ARTICLE_CHARS] + "…" * (len(article.text) > _ARTICLE_CHARS)
-    return [source, Text(article.text[:_OPEN_CHARS] + "…"), Fold(message.say("legal.whole"), whole)]
+    whole = Fold(message.say("legal.whole"), clipped(article.text, _ARTICLE_CHARS))
+    return [source, Text(clipped(article.text, _OPEN_CHARS)), whole]
 
 
 def _notice(message: Message) -> Text:

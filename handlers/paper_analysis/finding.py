@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from core.access import OPERATOR, Asker
-from core.documents import Document, Section
+from core.documents import Document, Section, section_rows, sections_from
 from core.errors import Refusal
 from core.knowledge import Knowledge
 from core.readers import read_async
@@ -98,12 +98,10 @@ class Papers:
         scope = f"paper:{asker.user_id}:{asker.group_id}"
         kept = (await self._memory.recall(scope)).get("text")
         if kept and kept["reference"] == reference:
-            sections = tuple(Section(text, tuple(headings), page) for text, headings, page in kept["sections"])
-            return PaperText(kept["title"], sections, reference.get("url", ""))
+            return PaperText(kept["title"], sections_from(kept["sections"]), reference.get("url", ""))
         document = await self._fetched(reference)
         _check_size(document.sections)
-        rows = [(section.text, section.headings, section.page) for section in document.sections]
-        kept = {"reference": reference, "title": document.title, "sections": rows}
+        kept = {"reference": reference, "title": document.title, "sections": section_rows(document.sections)}
         await self._memory.keep(scope, "text", kept, KEPT_SECONDS, owner=asker.user_id)
         return PaperText(document.title, document.sections, reference.get("url", ""))
 

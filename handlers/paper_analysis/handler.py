@@ -110,7 +110,7 @@ async def read(
     except Refusal as refusal:
         if not privately:
             raise
-        return Reply.of(refusal.text(message.language), to=f"user:{message.asker.user_id}")
+        return Reply.of(refusal.text(message.language), to=message.asker.address)
     if paper is None and message.in_group:
         return [Reply.of(message.say("paper.not_here")), _later(reference, privately=True)]
     if paper is None:
@@ -119,7 +119,7 @@ async def read(
     if privately or conversation.get(TOPIC, {}).get("reference") == reference:
         await _remember(reference, conversation, reading.keywords(_KEYWORDS))
     reply = await _reply(message, paper, reading, data["follow_up"], llm, progress)
-    return replace(reply, to=f"user:{message.asker.user_id}") if privately else reply
+    return replace(reply, to=message.asker.address) if privately else reply
 
 
 async def _take_up(reference: Reference, conversation: Conversation) -> Later:

@@ -22,7 +22,7 @@ async def handle(message: Message, checkup: Checkup, sources: Sources) -> Outcom
     report = Reply(tuple(blocks), message.say("doctor.title"))
     if not message.in_group:
         return report
-    return [Reply.of(message.say("doctor.sent_privately")), replace(report, to=f"user:{message.asker.user_id}")]
+    return [Reply.of(message.say("doctor.sent_privately")), replace(report, to=message.asker.address)]
 
 
 async def _about_page(message: Message, link: str, sources: Sources) -> str:
