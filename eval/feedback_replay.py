@@ -27,7 +27,7 @@ from core.settings import Settings
 from eval.feedback_users import Chat, User
 
 PEOPLE = 20
-ASKERS = 4
+ASKERS = 5
 CURVE = (1 / 8, 1 / 4, 1 / 2, 1)
 CHUNK_WEIGHTS = (0.1, 0.3, 1.0)
 """The baseline adds this times tanh(net votes / 3) to a passage's score, for every question. Its best is reported."""
@@ -186,7 +186,7 @@ def plot(name: str, curve: dict[str, list[float]]) -> str:
 
     parts = ['<rect width="620" height="340" fill="white"/><path d="M60 50V290H590" fill="none" stroke="gray"/>']
     parts.append(f'<text x="60" y="20" font-weight="bold">{name}: nDCG@10 on questions never seen</text>')
-    parts.append('<text x="320" y="330" text-anchor="middle">questions asked, each by four people</text>')
+    parts.append('<text x="320" y="330" text-anchor="middle">questions asked, each by five people</text>')
     parts += [f'<text x="{point(size, low)[0]}" y="308" text-anchor="middle">{size}</text>' for size in sizes]
     parts += [f'<text x="16" y="{point(0, tick)[1] + 4}">{tick:.3f}</text>' for tick in np.linspace(low, high, 5)]
     for at, ((label, values), colour) in enumerate(

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from core.access import Asker, Reader
 from core.feedback.reordering import Reordering
+from core.feedback.steering import STEERED, Steerer
 from core.feedback.versions import Version, Versions
 from core.knowledge import Knowledge
 from core.search import Model, Result, Searcher
 from core.services import Services
+from core.settings import Settings
 from core.store.state import State
 
 _DEPTH = 10
@@ -26,8 +28,17 @@ class Finder:
     """`Knowledge` is looked up late, so that the operator's `search` needs no connection to a platform."""
 
     def __init__(
-        self, services: Services, state: State, searcher: Searcher, versions: Versions, reordering: Reordering
+        self,
+        services: Services,
+        state: State,
+        searcher: Searcher,
+        versions: Versions,
+        reordering: Reordering,
+        steerer: Steerer,
+        settings: Settings,
     ) -> None:
+        self._steerer = steerer
+        self._is_learned = settings.search.ranking == "learned"
         self._services = services
         self._state = state
         self._searcher = searcher
@@ -36,8 +47,8 @@ class Finder:
 
     async def find(self, question: str, asker: Asker, *, previous: str = "", limit: int = _DEPTH) -> Found:
         """`Knowledge.find`, so every hit is one that the asker may read."""
-        knowledge, depth = self._services.get(Knowledge), max(limit, _DEPTH)
         person, version, model = await asyncio.to_thread(self._prepare, question, asker.user_id)
+        knowledge, depth = self._services.get(Knowledge), _depth(version, limit)
         result = await knowledge.find(question, asker, previous=previous, limit=depth, model=model)
         if result.question != question:
             _, version, filled = await asyncio.to_thread(self._prepare, result.question, asker.user_id)
@@ -49,7 +60,7 @@ class Finder:
     def search(self, question: str, reader: Reader, *, limit: int = _DEPTH) -> Found:
         """What someone who has never voted would get, if they could read as much as `reader`. Blocks."""
         person, version, model = self._prepare(question, "")
-        result = self._searcher.search(question, reader, limit=max(limit, _DEPTH), model=model)
+        result = self._searcher.search(question, reader, limit=_depth(version, limit), model=model)
         return self._finish(result, person, version, model, limit)
 
     def _prepare(self, question: str, user_id: str) -> tuple[str, Version, Model]:
@@ -60,7 +71,21 @@ class Finder:
 
     def _finish(self, result: Result, person: str, version: Version, model: Model, limit: int) -> Found:
         started = time.perf_counter()
+        if version.steering and result.hits and self._is_learned:
+            pushes = self._steerer.pushes(version.steering, result.question, [hit.chunk_ids for hit in result.hits])
+            result = _pushed(result, pushes.tolist(), model, max(limit, _DEPTH))
         result = self._reordering.apply(result, model, person)
         timings = result.timings | {"feedback": time.perf_counter() - started}
         found = Found(**vars(result), version=version.number, trial=version.trial)
         return replace(found, hits=result.hits[:limit], timings=timings)
+
+
+def _depth(version: Version, limit: int) -> int:
+    return max(limit, STEERED if version.steering else _DEPTH)
+
+
+def _pushed(result: Result, pushes: list[float], model: Model, limit: int) -> Result:
+    hits = [replace(hit, score=hit.score + push) for hit, push in zip(result.hits, pushes, strict=True)]
+    hits.sort(key=lambda hit: -hit.score)
+    confidence = hits[0].confidence
+    return replace(result, hits=hits[:limit], confidence=confidence, confident=confidence >= model.threshold)

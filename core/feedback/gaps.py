@@ -37,12 +37,13 @@ class Gaps:
 
 
 def _is_open(lesson: Lesson) -> bool:
-    """Its latest asking missed or had an answer turned down, and nobody has confirmed one since."""
-    last = lesson.askings[-1]
-    is_missed = last.answer.lead is None or any(each.by_asker and each.rating < 0 for each in last.opinions)
-    verdicts = (verdict for said in lesson.verdicts.values() for verdict in said)
-    began = max((asking.answer.at for asking in lesson.askings if not asking.answer.round), default=0)
-    return is_missed and not any(verdict.sign > 0 and verdict.at >= began for verdict in verdicts)
+    """Its latest asking missed and nothing was confirmed since, or every answer it got was mostly turned down."""
+    last = lesson.askings[-1].answer
+    if last.lead is None and not last.round:
+        verdicts = (verdict for said in lesson.verdicts.values() for verdict in said)
+        return not any(verdict.sign > 0 and verdict.at >= last.at for verdict in verdicts)
+    is_disliked = any(opinion.rating < 0 for asking in lesson.askings for opinion in asking.opinions)
+    return is_disliked and not any(sum(verdict.sign for verdict in said) > 0 for said in lesson.verdicts.values())
 
 
 def _gap(lessons: list[Lesson]) -> Gap:

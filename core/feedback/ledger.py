@@ -162,11 +162,11 @@ class Feedback:
         upsert = insert.on_conflict_do_update(index_elements=["answer_id", "person", "name"], set_=row, where=newer)
         vector = self._vector(answer.question) if by_asker and rating and not removed else None
         with self._writing() as (connection, revision):
-            connection.execute(upsert)
-            if vector:
+            if connection.execute(upsert.returning(signals.c.at)).first() and vector:
                 self._share(connection, answer, vector | {"revision": revision, "standing": False})
-            connection.execute(update(shared).filter_by(id=answer_id).values(revision=revision))
-            if by_asker and name.startswith("emoji:"):
+            else:
+                connection.execute(update(shared).filter_by(id=answer_id).values(revision=revision))
+            if by_asker and removed:
                 _unshare_unrated(connection, shared.c.id == answer_id, revision)
         return answer
 

@@ -1,5 +1,6 @@
 """Holds the shared questions in memory, and says which verdicts on them count for whom."""
 
+import asyncio
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from core.feedback.shared import Question, SharedQuestions
 from core.feedback.trust import Trust
 
 PEOPLE_TO_AGREE = 3
+_POLL_SECONDS = 5
 
 
 class Verdict(NamedTuple):
@@ -69,6 +71,12 @@ class Lessons:
             if revision > self._revision:
                 self._take_in(self._shared.changed(self._revision))
                 self._revision = revision
+
+    async def run(self) -> None:
+        """Reads ahead, so that the first question after a start or an erasure does not wait for it."""
+        while True:
+            await asyncio.to_thread(self.refresh)
+            await asyncio.sleep(_POLL_SECONDS)
 
     def all(self) -> list[Lesson]:
         self.refresh()

@@ -1,16 +1,20 @@
 """How alike two questions are."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from core.encoder import Encoder, Encoders
 from core.search.arrays import Floats
-from core.text import words
+from core.text import normalise, words
 
 ALIKE = 0.55
 """From here on, two questions may be the same one. Near misses score as high, so the documents must tell them apart."""
 
+_OTHER_WORDS = 3
+_PUNCTUATION = re.compile(r"[^\w+#.]|\.(?!\w)")
 _UNRELATED = (
     "明天会下雨吗",
     "红烧肉怎么做",
@@ -25,18 +29,22 @@ _UNRELATED = (
 
 @dataclass(frozen=True, eq=False)
 class Phrasing:
-    key: str
-    """Equal for questions that differ only in case, script, spacing or punctuation."""
-    words: frozenset[str]
-    pieces: frozenset[str]
-    """The characters of its Chinese words, and its other words whole."""
+    text: str
     vector: Floats | None = None
 
-    @classmethod
-    def of(cls, question: str, vector: Floats | None = None) -> "Phrasing":
-        content = frozenset(words(question))
-        pieces = frozenset(piece for word in content for piece in ([word] if word.isascii() else word))
-        return cls("".join(words(question, stop_words=True)), content, pieces, vector)
+    @cached_property
+    def key(self) -> str:
+        """Equal for questions that differ only in case, script, spacing or punctuation."""
+        return _PUNCTUATION.sub("", normalise(self.text))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(words(self.text))
+
+    @cached_property
+    def pieces(self) -> frozenset[str]:
+        """The characters of its Chinese words, and its other words whole."""
+        return frozenset(piece for word in self.words for piece in ([word] if word.isascii() else word))
 
     def beyond(self, other: "Phrasing") -> list[str]:
         """The words that the other question lacks."""
@@ -50,7 +58,7 @@ class Likeness:
 
     def phrasing(self, question: str) -> Phrasing:
         encoder = self._encoders.current
-        return Phrasing.of(question, encoder.query(question) if encoder else None)
+        return Phrasing(question, encoder.query(question) if encoder else None)
 
     def between(self, one: Phrasing, other: Phrasing) -> float:
         """From 0 to 1: by shared characters or by meaning, whichever is higher."""
@@ -60,6 +68,12 @@ class Likeness:
         if one.vector is None or other.vector is None:
             return shared
         return max(shared, float(self.closeness(one.vector @ other.vector)))
+
+    def is_paraphrase(self, one: Phrasing, other: Phrasing) -> bool:
+        """Long questions on one topic are alike too, but differ in many words."""
+        if self.between(one, other) < ALIKE:
+            return False
+        return max(len(one.beyond(other)), len(other.beyond(one))) <= _OTHER_WORDS
 
     def closeness(self, cosines: Floats) -> Floats:
         """0 is what unrelated questions have under this encoder, and 1 is the same text."""

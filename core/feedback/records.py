@@ -32,6 +32,11 @@ class Answer:
     items: int = 0
     """How many list items the answer's text had."""
 
+    @property
+    def document(self) -> int:
+        """The one that answered; 0 for a miss."""
+        return 0 if self.lead is None else self.shown[self.lead].document
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {name: list(map(list, getattr(self, name))) for name in _MARKED}
 
@@ -79,7 +84,8 @@ class Opinion:
         verdicts = {answer.lead: self.on_lead} if self.on_lead and answer.lead is not None else {}
         if self.chosen is None or (self.chosen == answer.lead and self.rating < 0):
             return verdicts
-        return verdicts | {self.chosen: 1}
+        passed_over = {} if answer.lead is None else {answer.lead: -1}
+        return passed_over | verdicts | {self.chosen: 1}
 
 
 def opinions(signals: Iterable[Any]) -> list[Opinion]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from core.feedback.lessons import Lesson, Lessons, Verdict
-from core.feedback.likeness import ALIKE, Likeness, Phrasing
+from core.feedback.likeness import Likeness, Phrasing
 from core.feedback.marks import Places
 from core.feedback.records import QUESTION_CHARS
 from core.search import Hit, Model, Result
@@ -23,7 +23,7 @@ class Reordering:
     def boosts(self, question: str, person: str) -> dict[int, float]:
         """Brings what was confirmed for this very question among the hits, wherever the ranker would put it."""
         self._lessons.refresh()
-        lesson = self._lessons.of(Phrasing.of(question[:QUESTION_CHARS]).key)
+        lesson = self._lessons.of(Phrasing(question[:QUESTION_CHARS]).key)
         if lesson is None:
             return {}
         standing = self._lessons.standing
@@ -55,7 +55,7 @@ class Reordering:
         if not lessons:
             return verdicts, is_covered
         asked = self._likeness.phrasing(question)
-        alike = [lesson for lesson in lessons if self._likeness.between(asked, lesson.phrasing) >= ALIKE]
+        alike = [lesson for lesson in lessons if self._likeness.is_paraphrase(asked, lesson.phrasing)]
         if not alike:
             return verdicts, is_covered
         chunk_ids = self._places.chunk_ids(mark for lesson in alike for mark in lesson.verdicts)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from core.encoder import Encoders
 from core.feedback.likeness import Phrasing
@@ -13,6 +13,9 @@ from core.store.database import Database
 from core.store.tables.feedback import feedback_clock, shared_questions, signals
 
 _CLOCK = select(feedback_clock.c.epoch, feedback_clock.c.revision)
+_CHANGED = shared_questions.c.revision > bindparam("after")
+_QUESTIONS = select(shared_questions).where(_CHANGED)
+_SIGNALS = select(signals).where(signals.c.answer_id.in_(select(shared_questions.c.id).where(_CHANGED)))
 
 
 @dataclass(frozen=True)
@@ -34,24 +37,18 @@ class SharedQuestions:
         return (row.epoch, row.revision) if row else (0, 0)
 
     def changed(self, after: int = 0) -> dict[str, Question | None]:
-        """Since a revision, by id, oldest first; None for one that is no longer shared."""
-        recent = shared_questions.c.revision > after
-        theirs = select(signals).join(shared_questions, shared_questions.c.id == signals.c.answer_id)
+        """Since a revision, by id; None for one that is no longer shared."""
         with self._database.main.connect() as connection:
-            rows = connection.execute(select(shared_questions).where(recent).order_by(shared_questions.c.at)).all()
+            rows = connection.execute(_QUESTIONS, {"after": after}).all()
             said = defaultdict(list)
-            for opinion in opinions(connection.execute(theirs.where(recent))):
+            for opinion in opinions(connection.execute(_SIGNALS, {"after": after})):
                 said[opinion.answer_id].append(opinion)
         identity = self.encoder_identity()
         found: dict[str, Question | None] = dict.fromkeys(row.id for row in rows)
-        phrasings: dict[tuple[str, bool], Phrasing] = {}
         for row in filter(lambda row: row.answer, rows):
             answer = Answer.from_json(row.answer)
-            text = answer.question, bool(row.vector) and row.encoder == identity
-            if text not in phrasings:
-                vector = np.frombuffer(row.vector, "<f2").astype(np.float32) if text[1] else None
-                phrasings[text] = Phrasing.of(answer.question, vector)
-            found[row.id] = Question(answer, phrasings[text], said[row.id])
+            vector = np.frombuffer(row.vector, "<f2").astype("f4") if row.vector and row.encoder == identity else None
+            found[row.id] = Question(answer, Phrasing(answer.question, vector), said[row.id])
         return found
 
     def encoder_identity(self) -> str:

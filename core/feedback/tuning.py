@@ -1,6 +1,6 @@
 """Fits a candidate ranking on the feedback, and keeps it only if it is proven."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -9,16 +9,19 @@ from core.access import OPERATOR
 from core.errors import LarkwiseError
 from core.feedback.cases import Case, Cases
 from core.feedback.proof import FEWEST_QUESTIONS, Proof, prove, reciprocal_ranks
-from core.feedback.versions import Tuning, Versions
+from core.feedback.steering import STEERED, Steerer
+from core.feedback.versions import Tuning, Version, Versions
 from core.search import Model, Searcher, fitting
+from core.search.arrays import largest
 from core.search.retrieval import Ranked
+from core.settings import Settings
 from core.store.database import Database
 
 PARAMETERS = {"k1": (0.6, 1.6), "b": (0.6, 1.25), "title_weight": (0.5, 2.0), "vector_weight": (0.6, 1.4)}
 """The factors by which each is tried, apart from its present value."""
 _AT_MOST = {"b": 1.0, "vector_weight": 1.0, "k1": 4.0, "title_weight": 16.0}
-_GRID_CASES = 250
-_STIFFNESS = 1.0
+_GRID_CASES = 200
+_STIFFNESS = 0.3
 
 Progress = Callable[[int, int], None]
 
@@ -26,7 +29,17 @@ Progress = Callable[[int, int], None]
 class Tuner:
     """Ranks as the operator: no text comes out of it, only weights."""
 
-    def __init__(self, database: Database, cases: Cases, searcher: Searcher, versions: Versions) -> None:
+    def __init__(
+        self,
+        database: Database,
+        cases: Cases,
+        searcher: Searcher,
+        versions: Versions,
+        steerer: Steerer,
+        settings: Settings,
+    ) -> None:
+        self._steerer = steerer
+        self._is_learned = settings.search.ranking == "learned"
         self._database = database
         self._cases = cases
         self._searcher = searcher
@@ -43,13 +56,13 @@ class Tuner:
             if min(len(fitted), len(held_out)) < FEWEST_QUESTIONS:
                 proof = Proof(len(cases), len(held_out), people, objection="too little feedback")
                 return Tuning(0, 0.0, "not proven", asdict(proof))
-            grid, current = fitted[:_GRID_CASES], self._versions.live().model
+            grid, current = fitted[:_GRID_CASES], self._versions.live()
             walk = _Walk(len(grid) + len(cases), progress)
-            candidate = self._fit(walk(fitted), self._choose_parameters(walk(grid), current))
-            ranks = [[self._ranks(case, model) for model in (current, candidate)] for case in walk(held_out)]
+            candidate = self._fit(walk(fitted), self._choose_parameters(walk(grid), current.model))
+            ranks = [[self._ranks(case, each) for each in (current, candidate)] for case in walk(held_out)]
             proof = replace(prove(held_out, *zip(*ranks, strict=True)), questions=len(cases), people=people)
-            details = asdict(proof) | {"parameters": {name: getattr(candidate, name) for name in PARAMETERS}}
-            self._versions.add(None if proof.objection else candidate, details)
+            details = asdict(proof) | {"parameters": {name: getattr(candidate.model, name) for name in PARAMETERS}}
+            self._versions.add(None if proof.objection else candidate.model, details, candidate.steering)
             return self._versions.history()[-1]
 
     def _choose_parameters(self, cases: Iterator[Case], current: Model) -> Model:
@@ -60,15 +73,15 @@ class Tuner:
             for factor in factors
         ]
         models = [current, *(_with(current, {name: value}) for name, value in steps)]
-        merits = np.array([[_merit(case, self._ranks(case, model)) for model in models] for case in cases])
+        merits = np.array([[_merit(case, self._ranks(case, Version(0, model))) for model in models] for case in cases])
         gains = merits[:, 1:] - merits[:, :1]
         is_clear = gains.mean(0) > 2 * gains.std(0) / len(gains) ** 0.5
         moves = dict(steps[at] for at in gains.mean(0).argsort() if is_clear[at])
         return _with(self._versions.base, {name: getattr(current, name) for name in PARAMETERS} | moves)
 
-    def _fit(self, cases: Iterator[Case], model: Model) -> Model:
+    def _fit(self, cases: Iterator[Case], model: Model) -> Version:
         """Only passages that were shown are compared. The others could not be chosen, so they are not wrong."""
-        examples = []
+        examples, samples = [], []
         for case in cases:
             ranked = self._searcher.rank(case.question, OPERATOR, model=model)
             if ranked is None:
@@ -81,13 +94,21 @@ class Tuner:
             if len(shown := sorted(set(places.values()))) > 1 and grades.any():
                 features = {name: values[shown] for name, values in ranked.features.items()}
                 examples.append(fitting.Example(features, grades[shown], float(grades.sum())))
-        return fitting.tune(model, examples, _STIFFNESS)
+                if sample := self._steerer.sample(case.question, _spans(ranked, shown), examples[-1]):
+                    samples.append(sample)
+        model = fitting.tune(model, examples, _STIFFNESS)
+        return Version(0, model, self._steerer.fit(model.ranker, samples) if self._is_learned else None)
 
-    def _ranks(self, case: Case, model: Model) -> dict[int, int]:
-        ranked = self._searcher.rank(case.question, OPERATOR, model=model)
+    def _ranks(self, case: Case, version: Version) -> dict[int, int]:
+        ranked = self._searcher.rank(case.question, OPERATOR, model=version.model)
         if ranked is None:
             return {}
-        return {id_: int((ranked.scores >= ranked.scores[at]).sum()) for id_, at in _places(ranked, case).items()}
+        scores = ranked.scores.copy()
+        if version.steering:
+            first = largest(scores, STEERED)
+            pushes = self._steerer.pushes(version.steering, case.question, _spans(ranked, first))
+            scores[first] += pushes - pushes.min()
+        return {id_: int((scores >= scores[at]).sum()) for id_, at in _places(ranked, case).items()}
 
 
 class _Walk:
@@ -106,6 +127,10 @@ class _Walk:
 
 def _with(model: Model, parameters: dict[str, float]) -> Model:
     return replace(model, **parameters)  # type: ignore[arg-type]
+
+
+def _spans(ranked: Ranked, candidates: Iterable[int]) -> list[range]:
+    return [ranked.candidates.chunk_ids(at) for at in candidates]
 
 
 def _places(ranked: Ranked, case: Case) -> dict[int, int]:

@@ -2,13 +2,14 @@
 
 import hashlib
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import orjson
 from sqlalchemy import func, insert, select
 
+from core.feedback.steering import Steering
 from core.search import Model
 from core.settings import Settings
 from core.store.database import Database
@@ -23,6 +24,7 @@ class Version:
     number: int
     """0 for the ranking that ships with Larkwise."""
     model: Model
+    steering: Steering | None = None
     trial: int = 0
     """The version on trial, if there is one."""
 
@@ -41,7 +43,7 @@ class Versions:
         self._share = settings.search.trial_share
         self._database = database
         self._state = state
-        self._models: dict[int, Model | None] = {}
+        self._loaded: dict[int, Version | None] = {}
 
     @cached_property
     def base(self) -> Model:
@@ -57,13 +59,14 @@ class Versions:
         trial = trial if self._share else 0
         draw = int.from_bytes(hashlib.sha256(f"{trial}:{person}".encode()).digest()[:4]) / 2**32
         for number in [trial] if trial and person and draw < self._share else adopted[-1:]:
-            if model := self._model(number):
-                return Version(number, model, trial)
-        return Version(0, self.base, trial)
+            if version := self._load(number):
+                return replace(version, trial=trial)
+        return Version(0, self.base, trial=trial)
 
-    def add(self, model: Model | None, proof: dict[str, Any]) -> int:
+    def add(self, model: Model | None, proof: dict[str, Any], steering: Steering | None = None) -> int:
         """Keep a tuning's outcome. With a model, it goes on trial if trials are on, and otherwise live."""
-        row = {"at": time.time(), "base": self._fingerprint, "model": model and model.to_dict(), "proof": proof}
+        stored = model and {"weights": model.to_dict(), "steering": steering and steering.to_json()}
+        row = {"at": time.time(), "base": self._fingerprint, "model": stored, "proof": proof}
         with self._database.main.begin() as connection:
             number: int = (connection.scalar(select(func.max(tunings.c.id))) or 0) + 1
             connection.execute(insert(tunings).values(id=number, **row))
@@ -104,12 +107,12 @@ class Versions:
     def _fingerprint(self) -> str:
         return hashlib.sha256(orjson.dumps(self.base.to_dict())).hexdigest()[:16]
 
-    def _model(self, number: int) -> Model | None:
-        if number not in self._models:
+    def _load(self, number: int) -> Version | None:
+        if number not in self._loaded:
             with self._database.main.connect() as connection:
                 stored = connection.scalar(select(tunings.c.model).filter_by(id=number, base=self._fingerprint))
-            self._models[number] = Model.from_dict(stored) if stored else None
-        return self._models[number]
+            self._loaded[number] = _from_json(number, stored) if stored else None
+        return self._loaded[number]
 
     def _read(self) -> tuple[list[int], int]:
         adopted, trial = self._state.get(_STATE, [[], 0])
@@ -117,3 +120,8 @@ class Versions:
 
     def _write(self, adopted: list[int], trial: int) -> None:
         self._state.put(_STATE, [adopted, trial])
+
+
+def _from_json(number: int, stored: dict[str, Any]) -> Version:
+    steering = stored["steering"] and Steering.from_json(stored["steering"])
+    return Version(number, Model.from_dict(stored["weights"]), steering)

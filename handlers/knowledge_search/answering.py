@@ -70,7 +70,9 @@ class Answering:
             return Reply.of(message.say("answer.no_documents"))
         nearest = cards.nearest_of(found.hits)
         record = replace(self._begin(message, found), shown=_marks(nearest))
-        similar = await self._similar(message, record.question)
+        readable, user_id = {hit.document.id for hit in found.hits}, message.asker.user_id
+        earlier = await asyncio.to_thread(self._suggestions.like, record.question, user_id, readable, _SUGGESTIONS)
+        similar = {answer.question: answer.document for answer in earlier}
         await self._keep(record, conversation)
         return cards.miss_card(message, record.id, nearest, similar, cards.understood(message, found))
 
@@ -129,13 +131,6 @@ class Answering:
     async def _keep(self, record: Answer, conversation: Conversation) -> None:
         await asyncio.to_thread(self._feedback.record, record)
         await conversation.keep(TOPIC, {"id": record.id, "question": record.question})
-
-    async def _similar(self, message: Message, question: str) -> dict[str, int]:
-        earlier = await asyncio.to_thread(self._suggestions.like, question, message.asker.user_id, _SUGGESTIONS)
-        similar = {answer.question: answer.shown[answer.lead or 0].document for answer in earlier}
-        documents = await self._knowledge.documents(message.asker, set(similar.values())) if similar else []
-        readable = {document.id for document in documents}
-        return {text: document_id for text, document_id in similar.items() if document_id in readable}
 
 
 def _digest(text: str) -> str:
