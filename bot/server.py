@@ -15,7 +15,7 @@ from bot.background import Background, Scheduler
 from bot.dispatcher import Dispatcher
 from bot.feishu.long_connection import LongConnection
 from bot.feishu.pacing import Pacer
-from bot.feishu.webhook import Webhook
+from bot.feishu.webhook import MAX_BODY_BYTES, Webhook
 from bot.outbox import Outbox
 from core.budget import Budget
 from core.errors import LarkwiseError
@@ -51,7 +51,7 @@ class Server:
     async def start(self) -> None:
         load_commands()
         await asyncio.to_thread(self._prepare)
-        app = web.Application()
+        app = web.Application(client_max_size=MAX_BODY_BYTES)
         app.router.add_get("/healthz", self._alive)
         app.router.add_get("/readyz", self._ready)
         admin.add_routes(app, self.services)

@@ -6,6 +6,7 @@ import logging
 import signal
 
 import click
+import uvloop
 
 from bot.server import serving
 from core.admins import Admins
@@ -18,7 +19,7 @@ def serve() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     for package in ("bot", "handlers", "core"):
         logging.getLogger(package).setLevel(logging.INFO)
-    asyncio.run(_serve(load_settings()))
+    uvloop.run(_serve(load_settings()))
 
 
 async def _serve(settings: Settings) -> None:

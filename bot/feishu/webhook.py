@@ -28,13 +28,13 @@ class Webhook:
         self._app_id = settings.feishu.app_id
         self._token = settings.feishu.verification_token.get_secret_value()
         self._key = settings.feishu.encrypt_key.get_secret_value().encode()
-        self._aes = algorithms.AES(hashlib.sha256(self._key).digest())
+        self._aes = Cipher(algorithms.AES(hashlib.sha256(self._key).digest()), modes.CBC(bytes(16))).decryptor()
         self._inbox = inbox
 
     async def receive(self, request: web.Request) -> web.Response:
         if (request.content_length or 0) > MAX_BODY_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
-        body = await request.clone(client_max_size=MAX_BODY_BYTES).read()
+        body = await request.read()
         try:
             answer = await self._answer(request.headers, body)
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -67,10 +67,12 @@ class Webhook:
         return await self._inbox.accept(envelope)
 
     def _decrypt(self, encrypted: str) -> bytes:
+        """In CBC a block depends only on the one before, so one context serves all: the IV goes in as a block."""
         raw = base64.b64decode(encrypted)
-        decryptor = Cipher(self._aes, modes.CBC(raw[:16])).decryptor()
+        if len(raw) % 16:
+            raise ValueError("a partial block would stay in the context")
         unpadder = PKCS7(128).unpadder()
-        return unpadder.update(decryptor.update(raw[16:]) + decryptor.finalize()) + unpadder.finalize()
+        return unpadder.update(self._aes.update(raw)[16:]) + unpadder.finalize()
 
 
 def _expect(given: str, expected: str) -> None:

@@ -39,7 +39,7 @@ class State:
 
     def person(self, user_id: str) -> str:
         """The keyed hash that stored rows carry in place of someone's id."""
-        return hmac.new(self._person_key, user_id.encode(), "sha256").hexdigest()[:32]
+        return hmac.digest(self._person_key, user_id.encode(), "sha256")[:16].hex()
 
     @cached_property
     def _person_key(self) -> bytes:

@@ -63,6 +63,7 @@ async def test_forged_and_malformed_requests_all_get_one_refusal_and_change_noth
         requests += [(junk, {}), (junk, signed(bot, junk, now))]
     assert {await post(bot, *request) for request in requests} == {(400, "Bad request")}
     assert stored(bot) == 0
+    assert await bot.feishu.verify_url()
 
 
 async def test_an_oversized_request_is_refused_with_or_without_a_length(bot):
