@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from core.llm import Llm
 from core.settings import Settings
 from core.text import normalise
-from handlers import Fold, Later, Markdown, Message, Outcome, Person, Progress, Reply, Text, task
+from handlers import Claim, Conversation, Fold, Later, Markdown, Message, Outcome, Person, Progress, Reply, Text, task
 from handlers.chat_digest.choosing import choose_parts
 from handlers.chat_digest.findings import Findings
 from handlers.chat_digest.layout import Layout
@@ -22,6 +22,7 @@ _MOST_MESSAGES = 500
 _USUAL = (timedelta(days=7), 200)
 _MISSED_AT_LEAST = 3
 _MISSED = re.compile(r"错过|漏|不在的时候|未读|上次发言|\bmiss|catch (?:me )?up|unread")
+_SUM_UP_A_TALK = re.compile(r"(?:总结|概括|梳理|summar).{0,20}(?:聊天|对话|\bchat\b|conversation)", re.IGNORECASE)
 _TASK = (
     "The passages are the messages of a work chat, in order. Answer the request from them as a short list that says"
     " who said what. For a general summary give the topics, then what was decided, then the to-dos still open with"
@@ -29,9 +30,14 @@ _TASK = (
 )
 
 
+def claims(message: Message, conversation: Conversation) -> Claim | None:
+    """The router cannot see the forward, and takes 总结一下这段… for a request about pasted text."""
+    return Claim.FOLLOW_UP if _has_forward(message) and _SUM_UP_A_TALK.search(message.text[:200]) else None
+
+
 async def handle(message: Message) -> Outcome:
     # A direct chat holds only this person's own talk with the bot, some of it private.
-    if not message.in_group and not (message.quote and message.quote.text and not message.quote.from_bot):
+    if not message.in_group and not _has_forward(message):
         return Reply.of(message.say("digest.only_in_groups"))
     return Later("digest.write")
 
@@ -65,6 +71,10 @@ async def write(
         blocks = [Markdown(relabelled(written, [layout.label(line) for line in findings.lines])), source]
     is_cut = not transcript.complete and lines is transcript.lines and not (period and period.most)
     return Reply((*blocks, Text(layout.extent(lines, is_cut), "note")), message.say("digest.title"))
+
+
+def _has_forward(message: Message) -> bool:
+    return bool(not message.in_group and message.quote and message.quote.text and not message.quote.from_bot)
 
 
 async def _transcript(message: Message, period: Period | None, now: datetime, history: History) -> Transcript:
