@@ -16,7 +16,7 @@ from handlers.reply import Later, Outcome, Reply
 from handlers.skills import MODE, SEARCH, Skill, Skills
 from handlers.turn import Turn, as_list
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 DOCUMENTS = "the documents"
 """The step at which a document answers if it is confident. No skill can have this name."""
@@ -54,7 +54,7 @@ def _claim(skill: Skill, turn: Turn) -> Claim | None:
     try:
         return skill.claims(turn.message, turn.conversation) if skill.claims else None
     except Exception as error:  # it is asked about every message, so one skill's fault must not silence the rest
-        logger.error("The claims function of %s failed: %s", skill.name, describe(error))
+        log.error("The claims function of %s failed: %s", skill.name, describe(error))
         return None
 
 

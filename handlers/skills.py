@@ -24,7 +24,7 @@ from handlers.hooks import Claim, Hook
 from handlers.manifest import Manifest, parse_manifest, phrase
 from handlers.message import Conversation, Message
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 Origin = Literal["built_in", "folder", "chat"]
 BUILT_IN = Path(__file__).parent
@@ -146,7 +146,7 @@ class Skills:
                 problems[place] = Refusal("registry.name_taken", {"name": skill.name})
         for place, problem in problems.items():
             if str(problem) != str(self.problems.get(place)):
-                logger.warning("The skill in %s is left out: %s", place, problem)
+                log.warning("The skill in %s is left out: %s", place, problem)
         self._router.teach([skill.intent for skill in skills.values()])
         self._skills, self.problems = skills, problems
 

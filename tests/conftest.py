@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from hypothesis import settings as hypothesis_settings
 
@@ -26,3 +28,15 @@ def services(settings):
 async def bot(settings):
     async with running_bot(settings) as running:
         yield running
+
+
+@pytest.fixture
+def until():
+    """Wait for a background loop that has no event of its own."""
+
+    async def until(condition):
+        async with asyncio.timeout(60):
+            while not condition():
+                await asyncio.sleep(0.02)
+
+    return until

@@ -40,9 +40,7 @@ class Standing:
         self._lock = asyncio.Lock()
         self._own = self._personal(asker.user_id, inside) | ({EVERYONE} if inside else set())
         self._held = (
-            {_ANYONE: {f"chat:{asker.group_id}"}}
-            if asker.group_id
-            else {asker.user_id: self._own | {f"user:{asker.user_id}"}}
+            {_ANYONE: {f"chat:{asker.group_id}"}} if asker.group_id else {asker.user_id: self._own | {asker.address}}
         )
 
     @property

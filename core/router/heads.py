@@ -18,7 +18,7 @@ from core.router.head import Floats, Head, text_key
 from core.router.intents import Intent
 from core.settings import Settings
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 """Raise it whenever the features or the fit change."""
@@ -56,14 +56,14 @@ class Heads:
         started = time.monotonic()
         is_shared = head_key(intents, encoder) == head_key(built_in, encoder)
         head = self.fit(intents, encoder, None if is_shared or not encoder else self.get(built_in, built_in, encoder))
-        logger.info("router.fitted skills=%d seconds=%.1f", len(head.names), time.monotonic() - started)
+        log.info("router.fitted skills=%d seconds=%.1f", len(head.names), time.monotonic() - started)
         folder = self._shared if is_shared else self._own
         try:
             folder.mkdir(parents=True, exist_ok=True)
             head.save(folder / f"{head_key(intents, encoder)}.npz")
             _remove(sorted(self._shared.glob("*.npz"), key=lambda path: -path.stat().st_mtime)[SHARED_KEPT:])
         except OSError as error:
-            logger.warning("Cannot keep the router's head in %s (%s), so each start fits it.", folder, error.strerror)
+            log.warning("Cannot keep the router's head in %s (%s), so each start fits it.", folder, error.strerror)
         return head
 
     def fit(self, intents: Sequence[Intent], encoder: Encoder | None, earlier: Head | None = None) -> Head:

@@ -3,15 +3,15 @@
 from core.errors import Refusal
 from core.sources import Sources
 from core.sources.saved import Saved
-from handlers import Button, Buttons, Later, Message, Outcome, Payload, Reply, Text, action, command
+from handlers import Buttons, Later, Message, Outcome, Payload, Reply, Text, action, command
+from handlers.confirming import confirmation
 from handlers.knowledge_save import intent
 from handlers.knowledge_save.shelf import Shelf, Thing, numbered
 from handlers.source_cards import SourceCards
 
 
 def _confirmation(message: Message, confirm: str, data: dict[str, object]) -> Buttons:
-    forget = Button(message.say("saving.confirm_forget"), confirm, data, primary=True)
-    return Buttons((forget, Button(message.say("saving.cancel"), "saving.cancel")), once=True)
+    return confirmation(message, "saving.confirm_forget", confirm, data, cancelled="saving.cancelled")
 
 
 def _ids(things: list[Thing]) -> dict[str, object]:
@@ -55,8 +55,3 @@ async def confirm_forget(message: Message, click: Payload, saved: Saved, sources
             await sources.withdraw(source.id, message.asker.user_id)
             count += 1
     return [Reply.of(message.say("saving.forgotten", count=count)), Later("sources.scrub")]
-
-
-@action("saving.cancel")
-async def cancel(message: Message) -> Reply:
-    return Reply.of(message.say("saving.cancelled"))

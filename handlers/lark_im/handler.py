@@ -214,7 +214,7 @@ def _heading(message: Message, draft: Draft) -> str:
 
 def _preview(message: Message, draft: Draft, data: dict[str, object], note: str = "") -> Reply:
     send = Button(message.say("relay.send"), "relay.send", dict(data), primary=True)
-    cancel = Button(message.say("relay.cancel"), "relay.cancel", dict(data))
+    cancel = Button(message.say("chat.cancel"), "relay.cancel", dict(data))
     blocks: tuple[Block, ...] = (
         Text(_heading(message, draft), "bold"),
         Text(draft.text),

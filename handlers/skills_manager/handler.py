@@ -23,6 +23,7 @@ from handlers import (
     action,
     command,
 )
+from handlers.confirming import confirmation
 from handlers.manifest import phrase
 from handlers.skills import ESSENTIAL, Skill, Skills, read_chat_skill
 from handlers.skills_manager.request import Verb, named_skill, pasted_manifest, verb_of
@@ -96,11 +97,6 @@ async def change(message: Message, payload: Payload, skills: Skills, store: Skil
         await asyncio.to_thread(store.switch, skill.name, on=verb == "enable")
     await asyncio.to_thread(skills.load)
     return Reply.of(message.say(f"manager.{verb}_done", skill=skill.title(message.language)))
-
-
-@action("skills.cancel")
-async def cancel(message: Message) -> Reply:
-    return Reply.of(message.say("manager.cancelled"))
 
 
 def _listing(message: Message, skills: Skills) -> Reply:
@@ -180,5 +176,5 @@ def _preview(manifest: str, message: Message, skills: Skills) -> Reply:
 
 
 def _confirmation(message: Message, verb: Verb, **data: str) -> Buttons:
-    confirm = Button(message.say(f"manager.{verb}"), "skills.change", {"verb": verb, **data}, primary=True)
-    return Buttons((confirm, Button(message.say("manager.cancel"), "skills.cancel")), once=True)
+    change = {"verb": verb, **data}
+    return confirmation(message, f"manager.{verb}", "skills.change", change, cancelled="manager.cancelled")

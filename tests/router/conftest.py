@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 
 
@@ -15,15 +13,3 @@ def write_skill(settings):
         return folder
 
     return write
-
-
-@pytest.fixture
-def eventually():
-    """Wait for the registry's background loop, which has no event of its own."""
-
-    async def wait(condition):
-        async with asyncio.timeout(60):
-            while not condition():
-                await asyncio.sleep(0.05)
-
-    return wait

@@ -34,18 +34,18 @@ async def llm(settings):
         yield server
 
 
-async def test_the_tutorial_works_on_a_running_server(bot, settings, eventually):
+async def test_the_tutorial_works_on_a_running_server(bot, settings, until):
     question, skill = COMMAND.removeprefix("$ larkwise route ").split()
     skills, folder = bot.services.get(Skills), settings.data_dir / "skills" / "parcel"
     assert "一楼前台" not in (await bot.ask(question)).text
     folder.mkdir(parents=True)
     (folder / "examples.txt").write_text(EXAMPLES, "utf-8")
     (folder / "SKILL.md").write_text(FIXED, "utf-8")
-    await eventually(lambda: skills.route(question).best.skill == skill)
+    await until(lambda: skills.route(question).best.skill == skill)
     assert "16:00 取件" in (await bot.ask(question)).text
 
     (folder / "handler.py").write_text(HANDLER, "utf-8")
-    await eventually(lambda: skills.get(skill).handle)
+    await until(lambda: skills.get(skill).handle)
     assert "已登记" in (await bot.ask(question)).text
     assert "已登记" not in (await bot.ask("电池能寄快递吗")).text
 

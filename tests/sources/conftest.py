@@ -1,4 +1,3 @@
-import asyncio
 from types import SimpleNamespace
 
 import pytest
@@ -49,13 +48,3 @@ async def site():
 def public_site(site, monkeypatch):
     monkeypatch.setattr("core.sources.web.is_public", lambda address: address == "127.0.0.1")
     return site
-
-
-@pytest.fixture
-def until():
-    async def until(condition):
-        async with asyncio.timeout(60):
-            while not condition():
-                await asyncio.sleep(0.02)
-
-    return until
