@@ -1,5 +1,6 @@
 """What the subcommands share."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,12 @@ from rich.progress import MofNCompleteColumn, Progress
 
 # Documents and messages are printed as they are, never read as rich markup.
 console = Console(markup=False, highlight=False, emoji=False)
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(line: str) -> str:
+    """Titles, file names and documents are other people's text, which must not steer the terminal."""
+    return _CONTROLS.sub(" ", line)
 
 
 @contextmanager

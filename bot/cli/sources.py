@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from bot.cli.common import progress_bar
+from bot.cli.common import printable, progress_bar
 from core.access import ADMINS, EVERYONE, Audience
 from core.errors import LarkwiseError
 from core.services import Services
@@ -29,7 +29,6 @@ from core.store.database import Database
 _FORMS = "everyone, admins, user:ID, chat:ID, department:ID or space"
 _PRINCIPAL = re.compile(rf"{EVERYONE}|{ADMINS}|{SPACE}|(user|chat|department):[\w-]+")
 _SKIPPED_SHOWN = 20
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def _audience(values: Iterable[str]) -> Audience | None:
@@ -40,8 +39,7 @@ def _audience(values: Iterable[str]) -> Audience | None:
 
 
 def _say(line: str) -> None:
-    """Titles and file names are other people's text, which must not steer the terminal."""
-    click.echo(_CONTROLS.sub(" ", line))
+    click.echo(printable(line))
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.cli.common import console, progress_bar
+from bot.cli.common import console, printable, progress_bar
 from bot.demo.page import chat_page
 from bot.demo.script import SUGGESTIONS, play
 from bot.demo.stage import HANDBOOK, Stage, staged
@@ -47,7 +47,7 @@ async def _index(stage: Stage, path: Path | None) -> None:
         with progress_bar("Reading documents") as progress:
             report = await stage.add(locator, progress)
         for title, reason in [(s.title, s.reason) for s in report.skipped] + [(g.title, g.reason) for g in report.gaps]:
-            console.print(f"Skipped {title}: {reason}")
+            console.print(printable(f"Skipped {title}: {reason}"))
         count = report.added + report.unchanged  # the server's own sync may have got there first
         if not count:
             raise LarkwiseError(f"There is no document that Larkwise can read in {locator}.")
