@@ -44,10 +44,10 @@ class KeywordIndex:
         self.stopping = threading.Event()
 
     def current(self) -> Snapshot:
-        """The snapshot to search. Never waits for another writer."""
+        """The snapshot to search. Never waits for another writer, and a full disk only leaves it behind."""
         revision = self._library.revision()
         if self._is_behind(revision):
-            with suppress(Timeout):
+            with suppress(Timeout, sqlite3.OperationalError):
                 if self._snapshot.file is None:
                     self._refresh()
                 if self._is_behind(revision) and (not self.has_background or self._backlog_is_small(revision)):
@@ -56,11 +56,9 @@ class KeywordIndex:
 
     def catch_up(self, progress: Progress | None = None, *, wait: bool = True) -> None:
         """Write what the change log holds beyond the file, whichever process wrote either."""
-        try:
-            self._follow(progress, wait)
-        except sqlite3.DatabaseError as error:
-            self.report(self._snapshot, error)
-            self._follow(progress, wait)
+        with self._watching():
+            return self._follow(progress, wait)
+        return self._follow(progress, wait)
 
     def rebuild(self, progress: Progress | None = None) -> None:
         """Analyse every document again. Each is replaced in its turn, so search stays whole."""
@@ -73,19 +71,20 @@ class KeywordIndex:
         """Remove every trace of deleted documents from the file, once for each request."""
         self.catch_up()
         if self._snapshot.facts.get("purged", "") != request:
-            with self._writing() as file:
+            with self._watching(), self._writing() as file:
                 file.purge()
                 file.write(purged=request)
-            self._refresh()
+            self.catch_up()
 
     def warm(self) -> None:
         """Read the postings of common keys ahead of the first question that needs them."""
-        for key in self._snapshot.file.common_keys(CACHED_FROM) if self._snapshot.file else ():
-            if self.stopping.is_set():
-                return
-            give_way()
-            self._snapshot.postings(key)
-        self._snapshot.is_warm = True
+        with self._watching():
+            for key in self._snapshot.file.common_keys(CACHED_FROM) if self._snapshot.file else ():
+                if self.stopping.is_set():
+                    return
+                give_way()
+                self._snapshot.postings(key)
+            self._snapshot.is_warm = True
 
     @property
     def is_cold(self) -> bool:
@@ -123,6 +122,14 @@ class KeywordIndex:
         self.stopping.set()
         if self._snapshot.file:
             self._snapshot.file.close()
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        """Damage ends the block quietly, and the next `catch_up` begins a new file."""
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            self.report(self._snapshot, error)
 
     def _is_behind(self, revision: int) -> bool:
         facts = self._snapshot.facts
