@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 
 from core.admins import Admins
 from core.errors import Refusal
@@ -15,6 +16,7 @@ from handlers.hooks import ACTIONS, COMMANDS, Command
 from handlers.routing import respond
 
 _LONE_COMMAND = re.compile(r"[/／]([A-Za-z]{1,30}|[\u4e00-\u9fff]{1,4})")
+_TYPED_NAME = re.compile(r"[/／]([A-Za-z]{3,30})(?![A-Za-z0-9/._-])")
 
 
 def load_commands() -> None:
@@ -64,6 +66,8 @@ def _parse_command(text: str) -> tuple[Command | None, str]:
         named = re.match(rf"(?:{command.name}(?![\w/.-])|{command.alias})[\s:：]*", text[1:], re.I | re.ASCII)
         if named:
             return command, text[1 + named.end() :].strip()
+    if (typed := _TYPED_NAME.match(text)) and (meant := get_close_matches(typed[1].lower(), COMMANDS, 1, 0.75)):
+        raise Refusal("chat.misspelt_command", {"name": typed[1], "meant": meant[0]})
     # With words after it, an unknown name is more likely a question about a path: "/tmp 满了怎么办".
     if unknown := _LONE_COMMAND.fullmatch(text):
         raise Refusal("chat.unknown_command", {"name": unknown[1]})

@@ -12,8 +12,9 @@ from core.services import Services
 from core.store.memory import Memory
 from handlers.hooks import action
 from handlers.message import Conversation, Message, Payload, Progress
+from handlers.questions import is_lookup
 from handlers.reply import Button, Buttons, Outcome, Reply, Text
-from handlers.skills import MODE, Skills
+from handlers.skills import MODE, SEARCH, Skills
 from handlers.turn import Turn, as_list
 
 COMPANION = "companion-listen"
@@ -26,11 +27,14 @@ async def with_offer(
 ) -> Outcome:
     """Add a button for the likeliest skill that was not asked.
 
-    There is none in a mode, where the person has chosen already, nor for what may be companion talk.
+    There is none in a mode, where the person has chosen already, nor for what may be companion talk. Under the
+    answer to a plain question, the skill has to be a candidate, and not merely close.
     """
     message, replies = turn.message, as_list(outcome)
     here = [at for at, reply in enumerate(replies) if isinstance(reply, Reply) and reply.blocks and not reply.to]
-    second = next((name for name in route.close if name not in asked), "")
+    is_plain = SEARCH in asked and is_lookup(message.text)
+    close = [candidate.skill for candidate in route.candidates] if is_plain else route.close
+    second = next((name for name in close if name not in asked), "")
     skill = turn.services.get(Skills).get(second)
     if not (here and skill) or turn.conversation.get(MODE) or COMPANION in (*asked, *following, *route.close):
         return outcome

@@ -10,8 +10,9 @@ from core.services import Services
 from handlers.hooks import Claim
 from handlers.knowledge_search.handler import answer_if_confident
 from handlers.message import Conversation, Message, Progress
-from handlers.offer import with_offer
+from handlers.offer import COMPANION, with_offer
 from handlers.others.handler import small_talk
+from handlers.questions import is_question
 from handlers.reply import Later, Outcome, Reply
 from handlers.skills import MODE, SEARCH, Skill, Skills
 from handlers.turn import Turn, as_list
@@ -32,6 +33,7 @@ async def respond(message: Message, conversation: Conversation, progress: Progre
 
     urgent = [skill for skill in skills.all() if claims[skill.name] is Claim.URGENT]
     certain = [skill for skill in visible.values() if claims[skill.name] is Claim.CERTAIN]
+    certain.sort(key=lambda skill: skill.name == COMPANION)  # 算了 under a preview cancels it, also after a talk
     for skill in (*urgent, *certain):
         if (outcome := await turn.ask(skill)) is not None:
             return outcome
@@ -60,12 +62,12 @@ def _claim(skill: Skill, turn: Turn) -> Claim | None:
 
 def _steps(route: Route, following: list[str], visible: dict[str, Skill], text: str) -> list[str]:
     """The order in which to ask. Only a skill that the classifier is sure of comes before the documents."""
-    sure = [candidate.skill for candidate in route.candidates if candidate.sure]
+    sure = [candidate.skill for candidate in route.candidates if candidate.sure and candidate.skill != SEARCH]
     likely = [candidate.skill for candidate in route.candidates]
     documents = [DOCUMENTS] if SEARCH in visible and text.strip() and not small_talk(text) else []
     if bound := [name for name, skill in visible.items() if skill.manifest.modes]:
         open_ended = [name for name in bound if visible[name].handle or visible[name].manifest.prompt]
-        ahead = [name for name in sure if name != SEARCH] + [name for name in likely if name in bound]
+        ahead = sure + [name for name in likely if name in bound]
         if open_ended:
             return [*ahead, *following, *open_ended, *documents, *likely]
     if not following and likely == [SEARCH]:
@@ -88,6 +90,7 @@ async def _untaken(turn: Turn, skills: Skills, route: Route) -> Outcome:
         return await turn.ask(others)
     if not turn.services.get(Llm).configured:
         # Search's own miss is the neutral line in a group, and elsewhere shows the nearest documents.
-        return await turn.ask(search if message.in_group or SEARCH in route.close else others)
+        may_be_question = message.in_group or SEARCH in route.close or is_question(message.text)
+        return await turn.ask(search if may_be_question else others)
     privately = Later("answer.privately", {"question": message.text, "filled": message.text})
     return [*as_list(await turn.ask(others)), *([privately] if message.in_group else [])]

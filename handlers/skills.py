@@ -88,10 +88,10 @@ class Skills:
         return name in ESSENTIAL or name not in self._disabled
 
     def visible(self, mode: str = "") -> list[Skill]:
-        """The enabled skills that someone in this mode can reach, apart from `others`."""
+        """The enabled skills that someone in this mode can reach, apart from `others`. Search comes first."""
         return [
             skill
-            for skill in self.all()
+            for skill in sorted(self.all(), key=lambda skill: skill.name != SEARCH)
             if skill.name != OTHERS
             and self.is_enabled(skill.name)
             and (not skill.manifest.modes or mode in skill.manifest.modes)

@@ -9,7 +9,8 @@ from typing import Literal
 Language = Literal["zh", "en"]
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
-_NOT_PROSE = re.compile(r"^\s*[/／]\S+|https?://\S+")
+_NOT_PROSE = re.compile(r"^\s*[/／]\S+(?:\s+\S+)?|https?://\S+")
+"""A command's first argument, as in /skills disable NAME, is English whoever types it."""
 _ENGLISH_WORD = re.compile(r"(?<!\S)[A-Za-z][a-z']*(?![\w.-]\w)\b")
 _ENGLISH_ALONE = {"hi", "hello", "hey", "help", "thanks"}
 

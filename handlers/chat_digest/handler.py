@@ -16,6 +16,7 @@ from handlers.chat_digest.layout import Layout
 from handlers.chat_digest.period import Period, period_in
 from handlers.citations import relabelled
 from handlers.people import History, Line, People, Transcript
+from handlers.questions import is_lookup
 from handlers.written import write_long
 
 _MOST_MESSAGES = 500
@@ -38,7 +39,7 @@ def claims(message: Message, conversation: Conversation) -> Claim | None:
 async def handle(message: Message) -> Outcome:
     # A direct chat holds only this person's own talk with the bot, some of it private.
     if not message.in_group and not _has_forward(message):
-        return Reply.of(message.say("digest.only_in_groups"))
+        return None if is_lookup(message.text) else Reply.of(message.say("digest.only_in_groups"))
     return Later("digest.write")
 
 

@@ -28,12 +28,18 @@ LAST_FILE = "file"
 """The conversation topic that holds the attachment sent last."""
 _AWAITING = "awaiting_file"
 _URL = re.compile(r"https?://[!-~]+", re.IGNORECASE)
+_DICTATES = re.compile(
+    r"(?:[请請]|麻[烦煩]|[帮幫]我|你)*(?:[记記]住|(?:[记記]|保?存)一?下[来來]?|remember(?: this)?)\s*[:：]",
+    re.IGNORECASE,
+)
 _CAPTION_CHARS = 12
 """Words beside a link that are no longer than this only introduce it."""
 
 
 def claims(message: Message, conversation: Conversation) -> Claim | None:
-    return Claim.CERTAIN if message.attachments and not message.text.strip() else None
+    """A dictated note is about anything, so the classifier can take it for a question on that."""
+    is_bare_file = message.attachments and not message.text.strip()
+    return Claim.CERTAIN if is_bare_file or _DICTATES.match(message.text) else None
 
 
 async def handle(message: Message, conversation: Conversation, shelf: Shelf, keeper: Keeper) -> Outcome:

@@ -15,6 +15,8 @@ _SMALL_TALK = {
     "bye": r"再见|拜拜|晚安|回头见|明天见|bye|goodbye|goodnight|seeyou",
     "okay": r"好的?|嗯|哦|行|收到|知道了|明白了?|了解|懂了|没事了|算了|哈|ok|okay|gotit|nevermind",
 }
+_EMOJI = re.compile(r"\[[一-鿿]{1,4}\]")
+"""An emoji written by its name, as [赞]."""
 _PATTERNS = {
     kind: re.compile(rf"(?:{words}){{1,4}}(?:[你您啊呀哈啦哦呢吧嘞]|there){{0,3}}")
     for kind, words in _SMALL_TALK.items()
@@ -23,7 +25,11 @@ _PATTERNS = {
 
 def small_talk(text: str) -> str:
     """The kind of pleasantry that makes up the whole message, if one does."""
-    letters = re.sub(r"\W", "", normalise(text)) if len(text) < 40 else ""
+    if len(text) >= 40:
+        return ""
+    letters = re.sub(r"\W", "", normalise(_EMOJI.sub(" ", text)))
+    if not letters and text.strip():
+        return "hello" if re.search("[?？]", text) else "okay"
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(letters)), "")
 
 
@@ -33,16 +39,14 @@ async def handle(message: Message, conversation: Conversation, progress: Progres
     kind = small_talk(message.text) if message.text.strip() else "hello"
     if kind in ("thanks", "bye", "okay"):
         return Reply.of(message.say(f"others.{kind}"))
-    listing = "\n".join(
-        message.say(
-            "others.skill", title=skill.title(message.language), description=skill.description(message.language)
-        )
-        for skill in skills.visible(conversation.get(MODE, ""))
-    )
+    language, visible = message.language, skills.visible(conversation.get(MODE, ""))
     if not kind and llm.configured:
+        listing = "\n".join(
+            message.say("others.skill", title=skill.title(language), description=skill.description(language))
+            for skill in visible
+        )
         system = message.say("others.system", skills=listing)
         if answer := await chat(llm, system, message, conversation, progress, topic="chat"):
             return Reply((Markdown(answer), Text(message.say("others.not_from_documents"), "note")))
-    return Reply(
-        (Text(message.say(f"others.{kind or 'help'}")), Text(listing), Text(message.say("others.more"), "note"))
-    )
+    more = message.say("others.more", skills=" · ".join(skill.title(language) for skill in visible))
+    return Reply((Text(message.say(f"others.{kind or 'help'}")), Text(more, "note")))

@@ -24,9 +24,10 @@ from handlers import (
 from handlers.knowledge_save.handler import LAST_FILE
 from handlers.paper_analysis.extraction import Reading
 from handlers.paper_analysis.finding import ARXIV, KEPT_SECONDS, Papers, PaperText, Reference
-from handlers.paper_analysis.questions import THE_PAPER, Question
+from handlers.paper_analysis.questions import THE_PAPER, Question, without_title
 from handlers.paper_analysis.report import Report
 from handlers.paper_analysis.structure import parse
+from handlers.questions import is_lookup
 from handlers.written import Silence
 
 TOPIC = "paper"
@@ -69,6 +70,8 @@ async def handle(message: Message, conversation: Conversation, papers: Papers) -
     if given := papers.given_in(message):
         return await _take_up(given, conversation)
     has_new_file = last_file and (not current or current["last_file"] != last_file)
+    if not (current or has_new_file or _READ_IT.search(normalise(message.text))) and is_lookup(message.text):
+        return None
     may_be_title = question.subject and (not (current or has_new_file) or _ANOTHER.search(normalise(message.text)))
     if may_be_title:
         by_content = not (current or has_new_file)
@@ -142,6 +145,7 @@ async def _reply(
 ) -> Reply:
     question = Question.of(message.text)
     if not is_follow_up:  # the other words of a first request name the paper, or are mere courtesy
+        question = Question.of(without_title(message.text, paper.title))
         question = replace(question, subject="" if _names_it(question, paper, reading) else question.subject)
     blocks = await Report(message, reading, question).blocks(llm, progress)
     pages = message.say("paper.pages") if any(section.page for section in paper.sections) else ""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from core.text import normalise
 from handlers.numerals import NUMBER, value_of
@@ -51,6 +52,14 @@ _GLOSSARY = {
     "架构|结构": "architecture",
     "注意力": "attention",
 }
+
+
+def without_title(request: str, title: str) -> str:
+    """A title such as 一种检索方法的实验研究 asks for neither the method nor the experiments."""
+    request = normalise(request[-1000:])
+    start, _, size = SequenceMatcher(None, request, normalise(title[:300]), autojunk=False).find_longest_match()
+    rest = f"{request[:start]} {request[start + size :]}"
+    return rest if Question.of(request[start : start + size]).subject and size > 4 else request
 
 
 @dataclass(frozen=True)

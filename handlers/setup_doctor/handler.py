@@ -1,15 +1,21 @@
 """Admins get the findings, in private. Others get what they can try themselves."""
 
+import re
 from dataclasses import replace
 
 from core.errors import Refusal
 from core.sources import Sources
 from core.sources.service import FEISHU
 from handlers import Message, Outcome, Reply, Text
+from handlers.questions import is_lookup
 from handlers.setup_doctor.checks import Checkup
+
+_OF_THE_APP = re.compile(r"飞书|回调|凭证|长连接|事件订阅|feishu|lark|scope|challenge|llm|9999\d{4}", re.IGNORECASE)
 
 
 async def handle(message: Message, checkup: Checkup, sources: Sources) -> Outcome:
+    if is_lookup(message.text) and not _OF_THE_APP.search(message.text):
+        return None  # why something else does not work is for the documents to say
     link = next((link for link in message.links if sources.kind_of(link) == FEISHU), "")
     if not message.is_admin:
         return Reply.of(message.say("doctor.page_advice" if link else "doctor.advice"))

@@ -25,12 +25,17 @@ async def test_status_counts_documents(bot):
 
 async def test_an_unknown_command_is_named_but_a_path_is_a_question(bot):
     assert "没有 /hlep" in (await bot.ask("/hlep")).text
+    assert "你是想用 /search 吗" in (await bot.ask("/serach 年假")).text
     assert "这个命令" not in (await bot.ask("/tmp 满了怎么办")).text
 
 
 async def test_a_bare_command_is_answered_in_the_language_last_written(bot):
     await bot.ask("hello there, how are you")
     assert "Your open_id" in (await bot.ask("/whoami")).text
+
+
+async def test_the_arguments_of_a_command_do_not_switch_to_english(bot):
+    assert "停用" in (await bot.ask("/skills disable nope", bot.admin)).text
 
 
 async def test_the_one_time_code_makes_only_its_first_sender_the_admin(bot):

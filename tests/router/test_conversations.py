@@ -183,3 +183,34 @@ async def test_the_manager_guards_itself_and_shows_admins_what_is_broken(bot, wr
     assert "内置技能" in (await bot.ask("/skills remove lark-im", bot.admin)).text
     await press(bot, bot.admin, await bot.ask("把论文解读这个技能关了", bot.admin), "取消")
     assert bot.services.get(Skills).is_enabled("paper-analysis")
+
+
+async def test_a_question_on_another_subject_goes_to_the_documents_whatever_it_resembles(bot):
+    await bot.add({"自增": "# 自增 ID\n\n每台服务器各自缓存一段自增 ID，所以分配出来的 ID 不连续。"})
+    card = await bot.ask("自增ID为什么不连续")
+    assert "各自缓存" in card.text
+    for question in ("为什么不用 SVG？", "什么是桥方法？", "action 里面有什么？", "它能有多小呢？", "红烧肉怎么做"):
+        await bot.ask("/new")
+        card = await bot.ask(question)
+        assert "反馈缺少这份资料" in card.buttons, question
+    assert "要先 @我" in (await bot.ask("机器人为什么不回消息")).text
+
+
+async def test_an_emoji_or_a_lone_mark_gets_a_short_answer(bot):
+    for text in ("👍", "[赞][赞]", "……"):
+        assert (await bot.ask(text)).text == "好的，有需要随时说。"
+    hello = (await bot.ask("？")).text
+    assert hello.startswith("你好") and "我会这些：查资料" in hello and len(hello) < 150
+
+
+async def test_a_talk_keeps_what_looks_like_a_search_but_not_a_cancellation(bot):
+    await bot.ask("心情不好，好想哭")
+    for text in ("主要是老板总改需求", "公司的报销流程和考勤制度也变了"):
+        assert "文档" not in (await bot.ask(text)).text
+    assert "发送" in (await bot.ask("告诉老周会议改到三点")).buttons
+    assert "不发了" in (await bot.ask("算了")).text
+
+
+@pytest.mark.parametrize("lead", ["记住：", "幫我記一下:", "Remember: "])
+async def test_a_dictated_note_is_saved_whatever_it_is_about(bot, lead):
+    assert "已保存" in (await bot.ask(f"{lead}测试环境数据库的负责人是王强，周三晚上例行维护")).text

@@ -85,6 +85,13 @@ async def test_an_indexed_chinese_paper_is_found_by_its_title(bot):
     assert "99.9" not in card.text
 
 
+async def test_words_of_the_title_ask_for_no_part_of_the_paper(bot):
+    await bot.add({"电梯": CHINESE.replace("故障预警", "故障预警方法", 1)})
+    assert "提前一周" in under(await bot.ask("帮我解读论文《基于声音的电梯故障预警方法》"), "结论")
+    part = (await bot.ask("解读论文《基于声音的电梯故障预警方法》的实验部分", bot.other)).text
+    assert "91.5%" in part and "自编码器学习" not in part
+
+
 async def test_a_private_paper_is_analysed_only_in_private(bot):
     await bot.add({"电梯": CHINESE}, audience=[f"user:{bot.user.open_id}"])
     request = "帮我解读论文《基于声音的电梯故障预警》"
