@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.common import console, progress_bar
+from bot.cli.common import console, printable, progress_bar
 
 if TYPE_CHECKING:
     from core.search import Hit, Result
@@ -68,8 +68,8 @@ async def _as_person(settings: "Settings", question: str, limit: int, user_id: s
 
     async with open_services(settings) as services:
         await asyncio.to_thread(_prepare, services)
-        result = await services.get(Finder).find(question, Asker(user_id), limit=limit)
-        return result, bool(result.hits) or await services.get(Knowledge).sees_anything(Asker(user_id))
+        result = await services.get(Finder).find(question, Asker.named(user_id), limit=limit)
+        return result, bool(result.hits) or await services.get(Knowledge).sees_anything(Asker.named(user_id))
 
 
 def _prepare(services: "Services") -> None:
@@ -119,14 +119,9 @@ def _print(result: "Result", sees_anything: bool, explain: bool) -> None:
     for number, hit in enumerate(result.hits, 1):
         page = [f"page {hit.chunk.page}"] if hit.chunk.page else []
         place = " > ".join(filter(None, [hit.document.title, *hit.chunk.headings, *page]))
-        console.print(f"\n{number}. {_printable(place)}", style="bold", soft_wrap=True)
-        console.print(f"   {_printable(_source(hit))}", style="dim", soft_wrap=True)
-        console.print("\n".join(f"   {_printable(line)}" for line in hit.answer.splitlines()), soft_wrap=True)
+        console.print(f"\n{number}. {printable(place)}", style="bold", soft_wrap=True)
+        console.print(f"   {printable(_source(hit))}", style="dim", soft_wrap=True)
+        console.print("\n".join(f"   {printable(line)}" for line in hit.answer.splitlines()), soft_wrap=True)
         if explain:
             shown = [f"{label} {hit.features[name]:.2f}" for name, label in _EXPLAINED.items() if name in hit.features]
             console.print(f"   score {hit.score:.2f}: {', '.join(shown)}", style="cyan", soft_wrap=True)
-
-
-def _printable(text: str) -> str:
-    """A document cannot send escape codes to the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

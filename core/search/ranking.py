@@ -71,7 +71,7 @@ def weighted(features: Features, vector_weight: float) -> Floats:
 
 
 def confidences(features: Features, model: Model) -> Floats:
-    """A passage that lacks the code asked for, or the 食堂 of 食堂的口令, is about something else, however alike the rest."""
+    """A passage that lacks the code asked for, or the 食堂 of 食堂的口令, is about something else."""
     fitted = model.confidence if "cosine" in features else model.keyword_confidence
     odds = fitted.scores(features) + _MISSING_CODE_PENALTY * (features["code"] - features["code_missing"])
     odds -= _MISSING_OWNER_PENALTY * features["owner_missing"] * (1 - features["foreign"])

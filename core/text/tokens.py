@@ -5,14 +5,11 @@ import threading
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import Stemmer
 
 from core.text.forms import normalise
-
-if TYPE_CHECKING:
-    pass
 
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _SIGN = rf"[^\W_{_UNSPACED}]"
