@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Protocol
 
 from aiohttp import web
 
@@ -34,9 +35,16 @@ from handlers.skills import Skills
 
 log = logging.getLogger(__name__)
 
-LOOPS = (Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer, Lessons)
 _DRAIN_SECONDS = 20
 _THREADS = 48  # most of them wait on a lock or the disk, and a reindex must leave some for answers
+
+
+class Loop(Protocol):
+    async def run(self) -> None:
+        """Work until cancelled."""
+
+
+LOOPS: list[type[Loop]] = [Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer, Lessons]
 
 
 class Server:

@@ -1,6 +1,5 @@
 """`larkwise models`."""
 
-
 import click
 
 from bot.cli.common import console

@@ -38,7 +38,7 @@ class Census:
     def id_of(self, source_id: int, key: str) -> int | None:
         query = select(documents.c.id).where(documents.c.source_id == source_id, documents.c.key == key)
         with self._database.main.connect() as connection:
-            return connection.scalar(query)
+            return connection.execute(query).scalar_one_or_none()
 
     def holdings(self) -> Holdings:
         with self._lock, self._database.main.connect() as connection:
