@@ -70,6 +70,8 @@ def _steps(route: Route, following: list[str], visible: dict[str, Skill], text: 
         ahead = sure + [name for name in likely if name in bound]
         if open_ended:
             return [*ahead, *following, *open_ended, *documents, *likely]
+    if COMPANION in following and not is_question(text):  # a search would record these words as a question
+        return [*sure, *following]
     if not following and likely == [SEARCH]:
         return likely
     return [*sure, *documents, *following, *likely]

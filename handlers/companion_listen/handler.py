@@ -18,7 +18,8 @@ _REPLY_CHARS = 600
 _FIXED_CUES = ("identity", "privacy", "diagnosis")
 _PERSONAL = re.compile(r"[我俺你他她]|为什么|凭什么|\b(?:i|me|my|you|he|she|why)\b", re.IGNORECASE | re.ASCII)
 _LOOKUP = re.compile(
-    r"[?？吗]\s*$|多少|几[天点号个]|怎么|如何|是什么|在哪|流程|^(?:how|what|where|when)\b", re.IGNORECASE
+    r"(?:[?？吗]|流程|规定|标准|制度)\s*$|多少|几[天点号个]|怎么|如何|是什么|在哪|^(?:how|what|where|when)\b",
+    re.IGNORECASE,
 )
 _OUT_OF_PLACE = re.compile(
     r"://|www\.|[<@]|\]\(|你(?:可能|应该|很可能)?(?:是|有|得了|患有|患了).{0,4}(?:症|障碍)|我(?:也)?是(?:一?个)?(?:真人|人类|医生|心理)"

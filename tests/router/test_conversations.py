@@ -204,9 +204,11 @@ async def test_an_emoji_or_a_lone_mark_gets_a_short_answer(bot):
 
 
 async def test_a_talk_keeps_what_looks_like_a_search_but_not_a_cancellation(bot):
+    await bot.add({"报销流程": "公司的报销流程和考勤制度今年都变了：先在系统里提交发票。"})
     await bot.ask("心情不好，好想哭")
     for text in ("主要是老板总改需求", "公司的报销流程和考勤制度也变了"):
-        assert "文档" not in (await bot.ask(text)).text
+        assert "发票" not in (await bot.ask(text)).text
+    assert "发票" in (await bot.ask("报销流程")).text
     assert "发送" in (await bot.ask("告诉老周会议改到三点")).buttons
     assert "不发了" in (await bot.ask("算了")).text
 
