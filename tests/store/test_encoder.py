@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import huggingface_hub
+import huggingface_hub.constants
 import numpy as np
 import onnxruntime
 import pytest
@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from core.encoder import CHINESE, MULTILINGUAL, Encoders, cached_choice, graph
 from core.encoder.models import open_model
+from core.errors import LarkwiseError
 from tests.databases import sqlite_only
 from tests.encoders import tiny_bert, tiny_model
 from tests.store.hub import Hub
@@ -100,6 +101,18 @@ def test_a_refusal_brings_the_second_choice_and_the_store_keeps_it(start, hub, b
     later = start(encoder="").get(Encoders)
     assert f"refused {CHINESE}" in later.status()
     assert (later.load().name, hub.requests) == (MULTILINGUAL, [])
+
+
+def test_a_misspelt_name_is_not_blamed_on_the_network(hub, settings):
+    hub.models = {"BAAI/bge-smal": 401}
+    with pytest.raises(LarkwiseError, match="Check its name"):
+        open_model("BAAI/bge-smal", settings.models_dir)
+
+
+def test_all_files_come_from_one_commit(hub, bert, settings):
+    hub.models = {CHINESE: bert}
+    open_model(CHINESE, settings.models_dir)
+    assert len([path for path in hub.requests if "/resolve/" not in path and "/tree/" not in path]) == 1
 
 
 def test_a_hub_that_is_down_brings_no_second_choice(start, hub, bert):
