@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
@@ -26,16 +27,22 @@ _AT_ONCE = 8
 _WAITS_PER_REPLY = 3
 _REST_SECONDS = 30
 _MAX_REPLY_CHARS = 100_000
+_SMALL_PROMPT_CHARS = 3000
+"""Fits, with an answer, into the 4,096 tokens that Ollama starts with. It cuts a longer prompt without an error."""
+_HOSTED_PROMPT_CHARS = 12_000
+_HOSTED = re.compile(r"https://(?:[\w-]+\.)+(?:openai|deepseek|aliyuncs|volces)\.com(?:/|$)", re.IGNORECASE)
 _NOT_CUT = ("", "stop", "eos")
 """The values of `finish_reason` in a whole answer. Together AI ends with "eos"."""
 _CURES = {
-    400: "check LARKWISE_LLM__MODEL, or lower LARKWISE_LLM__CONTEXT_CHARS",
+    400: "check LARKWISE_LLM__MODEL and the account's credit, or lower LARKWISE_LLM__CONTEXT_CHARS. "
+    "A content filter may also have refused this one prompt",
     401: "check LARKWISE_LLM__API_KEY",
     402: "the account has no credit left",
-    403: "check LARKWISE_LLM__API_KEY, and that it may use this model",
+    403: "check LARKWISE_LLM__API_KEY, that it may use this model, and the account's credit",
     404: "check LARKWISE_LLM__MODEL and LARKWISE_LLM__BASE_URL, which usually ends in /v1",
     429: "the account is over its rate limit or quota",
 }
+"""By HTTP status. An unpaid bill is 402 at DeepSeek, 400 at Qwen, 403 at Doubao and 429 at OpenAI."""
 
 
 class LlmError(LarkwiseError):
@@ -62,7 +69,8 @@ class Llm:
     @property
     def budget(self) -> int:
         """How many characters one prompt may hold."""
-        return self._settings.context_chars
+        default = _HOSTED_PROMPT_CHARS if _HOSTED.match(self._settings.base_url) else _SMALL_PROMPT_CHARS
+        return self._settings.context_chars or default
 
     async def complete(self, system: str, messages: Turns, show: Callable[[str], Awaitable[None]] | None = None) -> str:
         """The whole answer; `show` is given the answer so far as it grows."""
@@ -124,7 +132,9 @@ class Llm:
         try:
             async with await asyncio.wait_for(self._session.post(url, json=body), patience) as response:
                 if not response.ok:
-                    cure = _CURES.get(response.status, "the server is failing")
+                    cure = (
+                        "the server is failing" if response.status >= 500 else _CURES.get(response.status, _CURES[404])
+                    )
                     raise LlmError(f"The LLM answered HTTP {response.status}: {cure}")
                 async for delta in _events(response.content, patience):
                     yield delta
@@ -154,7 +164,7 @@ async def _events(content: "aiohttp.StreamReader", patience: float) -> AsyncGene
         delta = _parse(data)
         chars += len(delta.text)
         if delta.finish not in _NOT_CUT or chars > _MAX_REPLY_CHARS:
-            raise LlmError("The LLM's answer was cut short by a length limit or a content filter")
+            raise LlmError("The LLM's answer was cut short by a length limit, a content filter or a busy server")
         finished, next_by = finished or bool(delta.finish), now() + patience
         yield delta
 
@@ -164,7 +174,9 @@ def _parse(data: bytes) -> _Delta:
         choice = (orjson.loads(data)["choices"] or [{}])[0]  # the chunk that reports usage has no choice
         delta = choice.get("delta") or {}
         reasoning = bool(delta.get("reasoning_content") or delta.get("reasoning"))
-        return _Delta("" + (delta.get("content") or ""), reasoning, choice.get("finish_reason") or "")
+        finish = choice.get("finish_reason") or ""
+        # Qwen's own protocol spells null as a string, and some relays pass that on.
+        return _Delta("" + (delta.get("content") or ""), reasoning, "" if finish == "null" else finish)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise LlmError("The LLM sent an error in place of its answer") from None
 

@@ -48,7 +48,14 @@ class LlmSettings(BaseModel):
     api_key: SecretStr = SecretStr("")
     model: str = ""
     timeout_seconds: float = Field(default=60, gt=0)
-    context_chars: int = Field(default=12_000, ge=1000)
+    context_chars: int = 0
+
+    @field_validator("context_chars")
+    @classmethod
+    def _leave_room(cls, value: int) -> int:
+        if value and value < 1000:
+            raise ValueError("it must be at least 1000, or 0 for the endpoint's default")
+        return value
 
 
 class SearchSettings(BaseModel):

@@ -5,6 +5,7 @@ import pytest
 
 from core.llm import Llm, LlmError
 from core.reasoning import ReasoningFilter
+from core.settings import LlmSettings
 from tests.llm_server import BREAK, chunk
 
 ASK = [{"role": "user", "content": "年假有几天"}]
@@ -30,6 +31,29 @@ async def llm(settings, llm_server):
 async def test_an_answer_that_ends_with_eos_is_whole(llm, llm_server):
     llm_server.reply = ["五天", chunk({}, "eos"), BREAK]
     assert await llm.complete("", ASK) == "五天"
+
+
+async def test_a_null_in_quotes_does_not_end_the_answer(llm, llm_server):
+    llm_server.reply = [chunk("五", "null"), chunk("天", "null")]
+    assert await llm.complete("", ASK) == "五天"
+
+
+@pytest.mark.parametrize(
+    ("url", "chars"),
+    [
+        ("http://127.0.0.1:11434/v1", 3000),
+        ("https://ollama.example.com/api.openai.com/v1", 3000),
+        ("https://api.openai.com/v1", 12_000),
+        ("https://api.deepseek.com", 12_000),
+        ("https://dashscope.aliyuncs.com/compatible-mode/v1", 12_000),
+        ("https://ark.cn-beijing.volces.com/api/v3", 12_000),
+    ],
+)
+def test_only_a_known_provider_gets_long_prompts_unasked(settings, url, chars):
+    settings.llm = LlmSettings(base_url=url)
+    assert Llm(settings).budget == chars
+    settings.llm.context_chars = 50_000
+    assert Llm(settings).budget == 50_000
 
 
 async def test_it_sends_what_the_openai_api_asks_for(llm, llm_server):
@@ -78,7 +102,11 @@ def test_the_filter_does_not_depend_on_where_the_stream_is_cut():
     [
         (401, "API_KEY"),
         (404, "BASE_URL"),
-        (500, "HTTP 500"),
+        (400, "credit"),
+        (403, "credit"),
+        (405, "BASE_URL"),
+        (500, "HTTP 500: the server is failing"),
+        ([chunk("半句", "null"), BREAK], "broke off"),
         ("", "empty"),
         ("<think>SECRET, never closed", "empty"),
         (["半句", BREAK], "broke off"),
