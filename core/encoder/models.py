@@ -91,16 +91,18 @@ def _download(name: str) -> Path:
         # The weights come in this thread: the process could not exit while one of snapshot_download's was busy.
         with suppress(EntryNotFoundError):
             hf_hub_download(name, "model.safetensors", revision=source.name)
-        snapshot_download(name, allow_patterns="model.safetensors")
+        snapshot_download(name, revision=source.name, allow_patterns="model.safetensors")
         if not folder.is_convertible(source):
-            snapshot_download(name, allow_patterns=["model.onnx*", "onnx/model.onnx*"])
+            snapshot_download(name, revision=source.name, allow_patterns=["model.onnx*", "onnx/model.onnx*"])
     except Exception as error:
         # The client reports most refusals as a missing local file, with the answer as the cause.
         answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
         status = answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
         cause = f"HTTP {status}" if status else type(error.__cause__ or error).__name__
+        # Without a token, a name that does not exist gets 401.
+        hint = "Check its name, and HF_TOKEN if it is private. Or set" if status in (401, 404) else "Set"
         raise (HubRefusal if status in (403, 404) else LarkwiseError)(
-            f"Cannot download the encoder {name} ({cause}). Set HF_ENDPOINT to a mirror, HTTPS_PROXY to a proxy, "
+            f"Cannot download the encoder {name} ({cause}). {hint} HF_ENDPOINT to a mirror, HTTPS_PROXY to a proxy, "
             "or LARKWISE_ENCODER to a model folder."
         ) from error
     return source
