@@ -1,5 +1,6 @@
 """How each kind of database is connected to."""
 
+import getpass
 import json
 import math
 import sqlite3
@@ -61,14 +62,15 @@ def postgres_engine(text: str) -> Engine:
         raise LarkwiseError("The database URL must look like postgresql://user:password@host/name. SQLite needs none.")
     query = {name: values[-1] for name, values in url.normalized_query.items()}
     arguments: dict[str, Any] = {"application_name": "larkwise"}
-    arguments["ssl_context"] = _tls(query.pop("sslmode", "prefer"), query.pop("sslrootcert", None))
-    if folder := query.pop("host", None):
-        arguments["unix_sock"] = f"{folder}/.s.PGSQL.{url.port or 5432}"
+    arguments["ssl_context"] = _tls(query.pop("sslmode", None), query.pop("sslrootcert", None))
+    host = query.pop("host", None) or url.host or "localhost"
+    if host.startswith("/"):  # PostgreSQL never speaks TLS on a socket file
+        arguments |= {"unix_sock": f"{host}/.s.PGSQL.{url.port or 5432}", "ssl_context": False}
     if query:
         raise LarkwiseError(f"The database URL has a parameter that Larkwise does not know: {', '.join(query)}.")
     try:
         engine = create_engine(
-            url.set(drivername="postgresql+pg8000", query={}),
+            url.set(drivername="postgresql+pg8000", username=url.username or getpass.getuser(), host=host, query={}),
             connect_args=arguments,
             pool_size=10,
             max_overflow=15,
@@ -115,7 +117,11 @@ def _notice_lost_server(context: ExceptionContext) -> None:
         raise OperationalError(None, None, error, connection_invalidated=True) from error
 
 
-def _tls(mode: str, authority: str | None) -> ssl.SSLContext | bool | None:
+def _tls(mode: str | None, authority: str | None) -> ssl.SSLContext | bool | None:
+    mode = mode or ("verify-full" if authority == "system" else "prefer")
+    if (authority == "system" and mode != "verify-full") or (mode == "verify-ca" and not authority):
+        # Anyone can get a certificate from a public authority, so it proves nothing without its name.
+        raise LarkwiseError("The database URL needs sslmode=verify-full, or an sslrootcert file of your own.")
     unverified = {"disable": False, "allow": None, "prefer": None, "require": True}
     if mode in unverified and not (mode == "require" and authority):
         return unverified[mode]
@@ -125,6 +131,7 @@ def _tls(mode: str, authority: str | None) -> ssl.SSLContext | bool | None:
         context = ssl.create_default_context(cafile=None if authority == "system" else authority)
     except OSError as error:
         raise LarkwiseError(f"Cannot read the sslrootcert of the database URL: {error}") from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # on since Python 3.13; it refuses authorities that libpq takes
     context.check_hostname = mode == "verify-full"
     return context
 

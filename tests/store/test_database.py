@@ -1,11 +1,13 @@
+import ssl
 from contextlib import suppress
 
+from sqlalchemy import make_url
 from sqlalchemy.exc import DBAPIError
 
 from core.store import engines
 from core.store.database import Database
 from core.store.state import State
-from tests.databases import needs_postgres
+from tests.databases import SERVER, needs_postgres
 
 END_THE_OTHERS = """SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'larkwise' AND pid <> pg_backend_pid()"""
@@ -38,3 +40,18 @@ def test_a_lost_connection_fails_one_call_at_most(start, monkeypatch):
         monkeypatch.setattr(engines, "_IDLE_SECONDS", 0)
         assert admin.exec_driver_sql(END_THE_OTHERS).scalar()
         assert state.get("key") == "value"
+
+
+def test_the_system_s_authorities_imply_a_full_check():
+    context = engines._tls(None, "system")
+    assert context.check_hostname and context.verify_mode == ssl.CERT_REQUIRED
+
+
+@needs_postgres
+def test_a_host_parameter_may_name_a_machine():
+    url = make_url(SERVER)
+    moved = url._replace(host=None).update_query_dict({"host": url.host})
+    engine = engines.postgres_engine(moved.render_as_string(hide_password=False))
+    with engine.connect() as connection:
+        assert connection.exec_driver_sql("SELECT 1").scalar() == 1
+    engine.dispose()
