@@ -36,13 +36,18 @@ class FeishuChecks:
             return [Finding("warning", "scopes_unknown", {"code": error.code})]
         held = {s["scope_name"] for s in listed if s["grant_status"] == _GRANTED and s.get("scope_type") != "user"}
         for wider, covered in scopes.WIDER.items():
-            held.update(covered if wider in held else ())
+            held.update(covered if _holds(held, wider) else ())
         findings = [
             Finding("fault" if feature == scopes.ESSENTIAL else "warning", f"lacks_{feature}", {"scopes": missing})
             for feature, needed in scopes.BY_FEATURE.items()
-            if (missing := ", ".join(scope for scope in needed if scope not in held))
+            if (missing := ", ".join(scope for scope in needed if not _holds(held, scope)))
         ]
         return findings or [Finding("ok", "scopes")]
+
+
+def _holds(held: set[str], scope: str) -> bool:
+    """The documentation's one example of a listed name lacks its first part: `user.phone:readonly`."""
+    return scope in held or scope.partition(":")[2] in held
 
 
 def _cause(error: FeishuError) -> str:

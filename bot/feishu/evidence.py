@@ -178,10 +178,23 @@ class Evidence:
             members |= {item["member_id"]: item.get("tenant_key", "") for item in page.get("items") or ()}
             cut = cut or bool(page.get("trigger_security_conf_limit"))
             if not page.get("has_more"):
-                return {"members": members, "complete": not cut and len(members) == page.get("member_total")}
+                complete = not cut and await self._is_everyone(chat_id, len(members), page.get("member_total"))
+                return {"members": members, "complete": complete}
             if page.get("page_token") in (token, "", None):
                 raise FeishuError(NO_ANSWER, "a list was cut short")
             token = page["page_token"]
+
+    async def _is_everyone(self, chat_id: str, listed: int, total: int | None) -> bool:
+        """Bots are never listed, and Feishu does not say whether `total` counts them. The chat counts both apart."""
+        if listed == total:
+            return True
+        try:
+            chat = await self._get(f"/im/v1/chats/{chat_id}")
+        except FeishuError as error:
+            if error.transient:
+                raise
+            return False
+        return listed == int(chat.get("user_count") or -1) and total == listed + int(chat.get("bot_count") or 0)
 
     async def _get(self, path: str, **query: Any) -> Json:
         return await self.feishu.call("GET", path, query, purpose="check")

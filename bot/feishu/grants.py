@@ -12,7 +12,8 @@ from core.sources.connector import Source
 
 NOBODY: Audience = frozenset()
 _UNREAD: Audience = frozenset([UNKNOWN])
-NOT_IN_A_WIKI = 131005
+NOT_IN_A_WIKI = (131005, 131014)
+"""The documented code, and the one that Feishu's own command-line client also expects."""
 _NO_SUCH_DOCUMENT = 1063001
 _MAX_DEPTH = 64
 
@@ -131,7 +132,7 @@ class Grants:
             for folder, child in pairwise([*target.folders.split("/"), target.token]):
                 if child not in await self._evidence.folder(folder):
                     return "foreign"
-        elif (place := await self._evidence.place(target.token, target.type)).get("refused") != NOT_IN_A_WIKI:
+        elif (place := await self._evidence.place(target.token, target.type)).get("refused") not in NOT_IN_A_WIKI:
             return "unreadable" if "refused" in place else "foreign"
         sharing = await self._evidence.sharing(*target.address)
         return "unreadable" if "refused" in sharing else "locked" if sharing["locked"] else ""

@@ -52,7 +52,7 @@ class Messages:
         self._feishu = feishu
 
     async def send(self, address: Address, kind: str, body: Json, uuid: str) -> str:
-        """Return the new message's id, or nothing if Feishu only keeps saying that it has this one already."""
+        """Return the new message's id, or nothing if Feishu has this one already and does not say which it is."""
         request: Json = {"msg_type": kind, "content": orjson.dumps(body).decode(), "uuid": uuid}
         if address.reply_to:
             path, query = f"/im/v1/messages/{address.reply_to}/reply", None
@@ -63,7 +63,8 @@ class Messages:
         for wait in (0, _STILL_SENDING_SECONDS):
             await asyncio.sleep(wait)
             try:
-                return str((await self._feishu.call("POST", path, query, request, recipient=address.id))["message_id"])
+                sent = await self._feishu.call("POST", path, query, request, recipient=address.id)
+                return str(sent.get("message_id", ""))
             except FeishuError as error:
                 if error.code in _NO_THREADS and address.in_thread:
                     return await self.send(replace(address, in_thread=False), kind, body, uuid)

@@ -81,7 +81,7 @@ def _expect(given: str, expected: str) -> None:
 
 
 def _is_fresh(timestamp: str) -> bool:
-    """Feishu documents no format, so only what is plainly seconds or milliseconds is judged."""
+    """Feishu documents no format, so only a plain number is judged, in any unit from seconds to nanoseconds."""
     if not timestamp.isdecimal():
         return True
-    return any(abs(time.time() - int(timestamp[:20]) / unit) < _FRESH_SECONDS for unit in (1, 1000))
+    return any(abs(time.time() - int(timestamp[:20]) / unit) < _FRESH_SECONDS for unit in (1, 1e3, 1e6, 1e9))

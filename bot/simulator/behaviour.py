@@ -28,3 +28,8 @@ class Behaviour:
     department_grant_covers_children: bool = True
     folder_members_are_listed: bool = False
     sharing_moves_edit_time: bool = False
+    member_total_counts_bots: bool = False
+    wiki_lookup_tells_why: bool = False
+    """A deleted page gets error 131012 and a document outside any wiki 131014, instead of 131005 for both."""
+    scope_names_are_short: bool = False
+    """Granted scopes are listed without their first part, as in the documentation's example."""

@@ -71,6 +71,8 @@ class Page:
     """What a shortcut points to."""
     embedded: bool = False
     """It lives inside its parent, and no listing shows it."""
+    time_zone: str = "Asia/Shanghai"
+    """The zone in which a bitable shows its dates."""
     revision: int = 1
     deleted: bool = False
     parts: tuple["Part", ...] = ()

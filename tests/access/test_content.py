@@ -153,3 +153,45 @@ async def test_a_link_that_cannot_be_read_is_refused_with_the_cure(team):
     for what, cure in [(closed, "Add the app"), (gone, "deleted"), (space, "wiki:wiki:readonly")]:
         with pytest.raises(Refusal, match=cure):
             await team.add(what)
+
+
+async def test_cells_that_are_not_plain_text(team):
+    picture = {"type": "embed-image", "text": "", "fileToken": "box1", "link": "https://example.com/box1"}
+    other = {
+        "type": "mention",
+        "mentionType": 22,
+        "text": "裁员名单",
+        "link": "https%3A%2F%2Fexample.feishu.cn%2Fdocx%2Fa",
+    }
+    place = {"name": "总部", "full_address": "总部，北京市学清路10号"}
+    await team.add(team.docs.sheet(None, "资产", [["名称", "照片", "说明"], ["投影仪", picture, [other]]]))
+    assert sections(team, "资产")[0][1].endswith("| 投影仪 |  | https://example.feishu.cn/docx/a |")
+    await team.add(team.docs.bitable(None, "网点", [["名称", "位置"], ["一号", place]]))
+    assert sections(team, "网点")[0][1].endswith("| 一号 | 总部，北京市学清路10号 |")
+
+
+@pytest.mark.parametrize(("zone", "shown"), [("Asia/Tokyo", "2027-03-05"), ("Asia/Beijing", "2027-03-04 23:00")])
+async def test_a_bitable_s_dates_are_in_its_own_time_zone_if_that_is_a_real_one(team, zone, shown):
+    due = datetime(2027, 3, 5, tzinfo=ZoneInfo("Asia/Tokyo"))
+    base = team.docs.bitable(None, "工单", [["事项", "期限"], ["换灯", due]])
+    base.time_zone = zone
+    await team.add(base)
+    assert sections(team, "工单")[0][1].endswith(f"| 换灯 | {shown} |")
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern", "code"), [("sheet", "*/values/*", 90203), ("bitable", "*/search", 1254002)]
+)
+async def test_a_table_that_fails_once_is_asked_for_again(team, kind, pattern, code):
+    team.feishu.fail(pattern, code=code, status=200)
+    await team.add(getattr(team.docs, kind)(None, "房间表", [["名称", "面积"], ["一号", "9"]]))
+    assert set(team.stored()) == {"房间表"}
+
+
+async def test_the_wiki_s_finer_error_codes_mean_the_same(team):
+    team.feishu.behaviour.wiki_lookup_tells_why = True
+    await team.add(team.docs.page(None, "年假", "年假每年十天。"), "everyone")
+    assert await team.titles("年假几天", team.feishu.user("Ann")) == {"年假"}
+    team.docs.delete(gone := team.docs.page(team.docs.space("手册"), "已删除", "正文"))
+    with pytest.raises(Refusal, match="deleted"):
+        await team.add(gone)

@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from bot.app import open_services
+from bot.simulator.api import chats
+from bot.simulator.protocol import paged
 from core.access import Asker
 from core.knowledge import Directory, Knowledge
 from core.settings import FeishuSettings
@@ -61,6 +63,20 @@ async def test_a_cut_off_member_list_leaves_only_the_chat_itself_and_everyone(te
         team.save(title, TEXT, audience)
 
     assert await team.titles(ASK, ann, chat) == {"本群", "全员"}
+
+
+@pytest.mark.parametrize("counts_bots", [False, True])
+@pytest.mark.parametrize("one_is_missing", [False, True])
+async def test_a_member_list_is_whole_if_it_lacks_only_bots(team, monkeypatch, counts_bots, one_is_missing):
+    team.feishu.behaviour.member_total_counts_bots = counts_bots
+    sales = team.feishu.department("销售")
+    ann, bo = (team.feishu.user(name, departments=[sales]) for name in ("Ann", "Bo"))
+    chat = team.feishu.group("销售群", [ann, bo])
+    team.save("部门", TEXT, f"department:{sales.id}")
+    if one_is_missing:  # and Feishu does not say that it cut the list
+        monkeypatch.setattr(chats, "paged", lambda query, items, *rest, **more: paged(query, items[:1], *rest, **more))
+
+    assert await team.titles(ASK, ann, chat) == (set() if one_is_missing else {"部门"})
 
 
 async def test_nothing_is_looked_up_that_no_matching_document_names(team):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from core.access import Asker
+from core.jobs import Jobs
 from core.knowledge import Knowledge
 from core.sources import Sources
 from handlers import Button, Buttons, Markdown, Message, Payload, Progress, Reply, Text
@@ -156,3 +157,10 @@ async def test_without_live_cards_a_valid_reaction_shows_work_and_never_blocks_t
     finish.set()
     assert (await bot.feishu.next_message()).text == "完整的答案"
     assert [reaction.emoji for reaction in question.reactions] == ([] if reaction_fails else ["OnIt"])
+
+
+async def test_a_send_that_is_acknowledged_without_an_id_is_done(bot, heard):
+    bot.feishu.fail("POST */reply", code=0, status=200, after_effect=True)
+    await bot.ask("问题")
+    await bot.settle()
+    assert len(bot.feishu.calls("POST */reply")) == 1 and not bot.services.get(Jobs).dead_letters()

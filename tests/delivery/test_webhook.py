@@ -1,5 +1,6 @@
 import hashlib
 import json
+import time
 
 import aiohttp
 import pytest
@@ -64,6 +65,12 @@ async def test_forged_and_malformed_requests_all_get_one_refusal_and_change_noth
     assert {await post(bot, *request) for request in requests} == {(400, "Bad request")}
     assert stored(bot) == 0
     assert await bot.feishu.verify_url()
+
+
+async def test_a_timestamp_may_be_in_any_unit_or_in_words(bot):
+    body, _ = bot.feishu.events.seal(await event(bot))
+    stamps = [*(str(time.time_ns() // 1000**power) for power in range(4)), "2027-01-04 20:30:00.1 +0800 CST"]
+    assert {(await post(bot, body, signed(bot, body, stamp)))[0] for stamp in stamps} == {200}
 
 
 async def test_an_oversized_request_is_refused_with_or_without_a_length(bot):

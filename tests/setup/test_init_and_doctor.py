@@ -52,6 +52,13 @@ async def test_the_doctor_names_the_fix(larkwise, feishu, connected, spoil, fix)
     assert result.exit_code == 1 and fix in result.output
 
 
+async def test_the_doctor_knows_scopes_by_their_short_names_too(larkwise, feishu, connected):
+    feishu.behaviour.scope_names_are_short = True
+    assert "Every scope is granted" in (await larkwise("doctor")).output
+    feishu.scopes.discard("im:message:send_as_bot")
+    assert "need im:message:send_as_bot." in (await larkwise("doctor")).output
+
+
 async def test_the_doctor_tries_the_llm(larkwise, connected, monkeypatch):
     async with LlmServer() as llm:
         monkeypatch.setenv("LARKWISE_LLM__BASE_URL", llm.settings.base_url)

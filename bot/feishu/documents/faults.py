@@ -9,7 +9,15 @@ from core.sources.connector import Denied, Postponed, Unavailable
 
 # By API: wiki, docx, Drive, metadata, sheets, bitables, legacy documents.
 _DENIED = {131006, 1770032, 1061004, 970003, 1310213, 91403, 1254302, 90213, 95008, 95009}
-_GONE = {131005, 1770002, 1770003, 1061003, 1061007, 970005, 1310214, 1310249, 1254040, 90214, 91402, 95006, 95007}
+_GONE = {
+    *(131005, 131012),
+    *(1770002, 1770003),
+    *(1061003, 1061007),
+    970005,
+    *(1310214, 1310249, 90214),
+    *(1254040, 91402),
+    *(95006, 95007),
+}
 
 
 def reason_for(error: FeishuError) -> Refusal:

@@ -1,8 +1,11 @@
 """Reads spreadsheets and bitables as rows of text."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from datetime import datetime, time, tzinfo
 from typing import Any
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.feishu.client import Feishu, Json
 from bot.feishu.errors import FeishuError
@@ -78,8 +81,11 @@ async def read_bitable(
 ) -> list[tuple[str, Rows]]:
     """The tables by name, each with its field names as the first row; or just the one whose id is `only`."""
     base = f"/bitable/v1/apps/{token}"
-    if (await feishu.call("GET", base, purpose=purpose)).get("app", {}).get("is_advanced") is not False:
+    app = (await feishu.call("GET", base, purpose=purpose)).get("app", {})
+    if app.get("is_advanced") is not False:
         raise Refusal("feishu.advanced_bitable")
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):  # Feishu's own example is "Asia/Beijing"
+        timezone = ZoneInfo(app.get("time_zone") or "")
     tables = [table async for table in feishu.pages(f"{base}/tables", {"page_size": 100}, purpose=purpose)]
     return [
         (table.get("name", ""), await _read_table(feishu, purpose, f"{base}/tables/{table['table_id']}", timezone))
@@ -140,10 +146,12 @@ def _text(value: Any) -> str:
         case list():
             return ", ".join(filter(None, map(_text, value)))
         case {"type": "mention"} if value.get("mentionType") not in (0, "User"):
-            return str(value.get("link", ""))  # another document, whose title is not for every reader of this one
+            return unquote(value.get("link") or "")  # another document, whose title is not for every reader of this one
+        case {"type": "embed-image"}:
+            return ""
         case dict():
             return _text(
-                next((value[key] for key in ("text", "name", "full_address", "values", "link") if value.get(key)), None)
+                next((value[key] for key in ("text", "full_address", "name", "values", "link") if value.get(key)), None)
             )
     return str(value)
 

@@ -47,6 +47,6 @@ async def _page_holding(feishu: Feishu, link: Link) -> Json:
     try:
         return await get_node(feishu, link.token, link.kind)
     except FeishuError as error:
-        if error.code != NOT_IN_A_WIKI:
+        if error.code not in NOT_IN_A_WIKI:
             raise
         return {}

@@ -40,4 +40,5 @@ def tenant(feishu: Simulator, call: Call) -> Json:
 
 @endpoint("GET /application/v6/scopes")
 def scopes(feishu: Simulator, call: Call) -> Json:
-    return {"scopes": [{"scope_name": s, "grant_status": 1, "scope_type": "tenant"} for s in sorted(feishu.scopes)]}
+    names = (s.partition(":")[2] if feishu.behaviour.scope_names_are_short else s for s in sorted(feishu.scopes))
+    return {"scopes": [{"scope_name": name, "grant_status": 1, "scope_type": "tenant"} for name in names]}

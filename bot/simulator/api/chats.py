@@ -75,4 +75,5 @@ def members(feishu: Simulator, call: Call) -> Json:
     people = [user for user in chat.members if not user.is_bot]
     listed = people[: chat.member_limit]
     cut_off = {"trigger_security_conf_limit": True} if len(listed) < len(people) else {}
-    return paged(call.query, listed, render, most=100) | {"member_total": len(people)} | cut_off
+    total = len(chat.members) + chat.has_bot if feishu.behaviour.member_total_counts_bots else len(people)
+    return paged(call.query, listed, render, most=100) | {"member_total": total} | cut_off

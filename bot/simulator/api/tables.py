@@ -108,7 +108,7 @@ def _bitable(feishu: Simulator, call: Call) -> Page:
 def bitable(feishu: Simulator, call: Call) -> Json:
     page = _bitable(feishu, call)
     app = {"app_token": page.token, "name": page.title, "revision": page.revision, "is_advanced": page.advanced}
-    return {"app": app | {"time_zone": "Asia/Shanghai"}}
+    return {"app": app | {"time_zone": page.time_zone}}
 
 
 @endpoint("GET /bitable/v1/apps/{token}/tables", *BITABLE, rate=TWENTY_A_SECOND)

@@ -81,6 +81,11 @@ def spaces(feishu: Simulator, call: Call) -> Json:
 def get_node(feishu: Simulator, call: Call) -> Json:
     token, kind = call.query.get("token", ""), call.query.get("obj_type", "wiki")
     page = feishu.docs.nodes.get(token) if kind == "wiki" else feishu.docs.pages.get(token)
+    if page and feishu.behaviour.wiki_lookup_tells_why:
+        if page.deleted:
+            raise Rejection(131012, "node has been deleted")
+        if not page.space:
+            raise Rejection(131014, "document is not in wiki")
     return {"node": _render_node(_node(feishu, page if page and kind in ("wiki", page.type) else None))}
 
 
