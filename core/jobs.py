@@ -1,6 +1,7 @@
 """A durable queue. A key is accepted once, and the jobs of one lane run one at a time, in order."""
 
 import asyncio
+import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -219,4 +220,7 @@ class Jobs:
 
 
 def _json(payload: Any) -> str:
-    return orjson.dumps(payload).decode()
+    try:
+        return orjson.dumps(payload).decode()
+    except TypeError:  # a lone surrogate becomes "?", or it would fail every write that shares its transaction
+        return json.dumps(payload, ensure_ascii=False, allow_nan=False).encode(errors="replace").decode()

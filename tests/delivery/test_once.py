@@ -96,6 +96,11 @@ async def test_a_failing_skill_ends_in_an_apology_and_a_dead_letter_without_its_
     assert (await bot.feishu.next_message(bot.user)).text == "mended"
 
 
+async def test_a_reply_that_is_no_valid_unicode_does_not_jam_the_queue(bot, script):
+    script(Reply.of("半个表情\ud83d"))
+    assert (await bot.ask("/run")).text == "半个表情?"
+
+
 async def test_a_spent_quota_is_not_retried_and_shows_in_status(bot, heard):
     bot.feishu.fail("POST */reply", code=99991403, status=429)
     await bot.feishu.say(bot.user, "问题")
