@@ -19,6 +19,13 @@ def about(message_id: str) -> str:
     return f"message:{message_id}"
 
 
+def group_of(origin: Message, reply: Reply) -> str:
+    """The group that will see a reply; empty if it goes to one person."""
+    if not reply.to:
+        return origin.asker.group_id
+    return reply.to.removeprefix("chat:") if reply.to.startswith("chat:") else ""
+
+
 @dataclass
 class LiveCard:
     """A card that shows progress, until the first reply takes its place."""
