@@ -8,16 +8,16 @@ from types import EllipsisType
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Executable, Row, delete, func, select
+from sqlalchemy import Connection, delete, func, select
 
 from core.access import Audience, Reader
-from core.documents import Document, Section
+from core.documents import Document, Section, sections_from
 from core.priority import give_way
 from core.store.database import Database, batches
 from core.store.records import Change, Chunk, StoredDocument
 from core.store.tables.documents import changes, clock, contents, documents
 from core.store.tables.sources import sources
-from core.store.writing import Prepared, Writing, prepare, read_sections, storable
+from core.store.writing import Prepared, Writing, prepare, storable
 
 __all__ = ["Change", "Chunk", "Library", "StoredDocument"]
 
@@ -55,11 +55,11 @@ class Library:
     @cached_property
     def identity(self) -> str:
         """Names this history of revisions. An index made under another identity must be rebuilt."""
-        if not (rows := self._read(select(clock.c.identity))):
+        if not (rows := self._database.rows(select(clock.c.identity))):
             first = {"id": 1, "identity": secrets.token_hex(8), "revision": 0, "last_document": 0, "last_chunk": 0}
             with self._database.main.begin() as connection:
                 connection.execute(self._database.insert(clock).values(first).on_conflict_do_nothing())
-            rows = self._read(select(clock.c.identity))
+            rows = self._database.rows(select(clock.c.identity))
         return str(rows[0].identity)
 
     def put(self, source_id: int, document: Document, *, checked_at: float | None = None) -> int:
@@ -127,9 +127,9 @@ class Library:
     def sections(self, document_id: int, reader: Reader) -> list[Section]:
         """The whole text; empty if the document is gone or the reader may not see it."""
         query = select(documents.c.audience, contents.c.sections).join_from(documents, contents)
-        for row in self._read(query.where(documents.c.id == int(document_id))):
+        for row in self._database.rows(query.where(documents.c.id == int(document_id))):
             if reader.may_read(frozenset(row.audience)):
-                return list(read_sections(row.sections))
+                return list(sections_from(row.sections))
         return []
 
     def chunks(self, ids: Iterable[int], reader: Reader) -> list[Chunk]:
@@ -172,7 +172,7 @@ class Library:
     def counts(self, source_id: int | None = None) -> dict[str, int]:
         """How many `documents` and `chunks` there are, in all or in one source."""
         query = select(func.count(), func.coalesce(func.sum(documents.c.chunk_count), 0))
-        [row] = self._read(query if source_id is None else query.where(documents.c.source_id == source_id))
+        [row] = self._database.rows(query if source_id is None else query.where(documents.c.source_id == source_id))
         return {"documents": int(row[0]), "chunks": int(row[1])}
 
     @contextmanager
@@ -182,10 +182,6 @@ class Library:
             writing = Writing(self._database, connection)
             yield writing
             writing.finish()
-
-    def _read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
-        with self._database.main.connect() as connection:
-            return connection.execute(query).all()
 
 
 def _groups(prepared: Iterable[Prepared]) -> Iterator[list[Prepared]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import orjson
 from sqlalchemy import Connection, delete, select, update
 
 from core import chunker
-from core.documents import Document, Section
+from core.documents import Document, Section, section_rows, sections_from
 from core.store.database import Database, batches
 from core.store.tables.documents import changes, chunks, clock, contents, documents
 
@@ -39,7 +39,7 @@ def prepare(document: Document) -> Prepared:
         aliases=tuple(map(storable, document.aliases)),
         sections=tuple(Section(storable(s.text), tuple(map(storable, s.headings)), s.page) for s in document.sections),
     )
-    sections = [[section.text, section.headings, section.page] for section in document.sections]
+    sections = section_rows(document.sections)
     rows = [
         {
             **piece._asdict(),
@@ -101,8 +101,8 @@ class Writing:
             return
         values = {name: value for name, value in values.items() if value != getattr(old, name)}
         if "title" in values:
-            sections = read_sections(self.connection.scalar(select(contents.c.sections).filter_by(document_id=old.id)))
-            prepared = prepare(Document(old.key, values["title"], sections, aliases=old.aliases))
+            stored = self.connection.execute(select(contents.c.sections).filter_by(document_id=old.id)).scalar_one()
+            prepared = prepare(Document(old.key, values["title"], sections_from(stored), aliases=old.aliases))
             values |= self._chunk_columns(prepared)
             self._write_text(document_id, values["first_chunk"], prepared, replacing=True)
         if values:
@@ -150,7 +150,3 @@ class Writing:
         if prepared.chunks:
             rows = [{**row, "id": first_chunk + row["position"], "document_id": document_id} for row in prepared.chunks]
             self.connection.execute(chunks.insert(), rows)
-
-
-def read_sections(stored: Sequence[Sequence[Any]] | None) -> tuple[Section, ...]:
-    return tuple(Section(text, tuple(headings), page) for text, headings, page in stored or ())
