@@ -245,12 +245,15 @@ class Sync:
     def _write(self, batch: _Batch) -> None:
         if batch.deleted:
             self._library.delete(batch.deleted)
-        if batch.skips:
-            self._catalog.set_skips(self._source.id, batch.skips)
+        # Until its documents are stored a skip has no version, so that a sync cut short here fetches them again.
+        if unsettled := {key: Skip(skip.skipped) for key, skip in batch.skips.items() if skip}:
+            self._catalog.set_skips(self._source.id, unsettled)
         # Only Feishu's audiences need verifying; 0 says that they never were.
         unchecked = 0.0 if self._source.kind == "feishu" else None
         for checked_at, group in groupby(batch.documents, lambda d: d.details.get("checked_at", unchecked)):
             self._library.put_many(self._source.id, group, checked_at=checked_at)
+        if batch.skips:
+            self._catalog.set_skips(self._source.id, batch.skips)
 
 
 def _stamped(entry: Entry, items: Iterable[Document | Skipped]) -> Iterator[Document | Skipped]:
