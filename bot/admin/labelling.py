@@ -9,7 +9,7 @@ from bot.admin.gate import field, fields
 from bot.admin.html import Html, Page, see_other, tag
 from core.access import OPERATOR, Asker
 from core.admins import Admins
-from core.feedback.labels import Labels, Sampled, is_common
+from core.feedback.labels import Labels, Sampled
 from core.feedback.marks import Mark, Places
 from core.feedback.records import QUESTION_CHARS
 from core.feedback.versions import Versions
@@ -85,7 +85,7 @@ class Labelling:
 
     async def _readable(self, documents: Iterable[StoredDocument]) -> set[int]:
         sources = await asyncio.to_thread(self._catalog.all)
-        common = {source.id for source in sources if is_common(source)}
+        common = {source.id for source in sources if not source.personal}
         ids = {document.id for document in documents if document.source_id in common}
         for asker in await self._askers():
             ids = {document.id for document in await self._knowledge.documents(asker, ids)}

@@ -11,7 +11,6 @@ from bot.admin.health import read_health
 from bot.admin.html import Html, Page, see_other, tag
 from bot.admin.plots import Plot, intervals, round_step
 from core.feedback.gaps import Gaps
-from core.feedback.labels import is_common
 from core.feedback.summary import Summary, Usage, percent
 from core.feedback.trials import Trials
 from core.feedback.versions import Versions
@@ -42,7 +41,7 @@ class Overview:
         self._versions, self._trials, self._sources, self._jobs = versions, trials, sources, jobs
 
     async def show(self, request: web.Request, page: Page) -> web.Response:
-        return await asyncio.to_thread(self._draw, page, await self._sources.all())
+        return await asyncio.to_thread(self._draw, page, await self._sources.managed())
 
     async def retry(self, request: web.Request, page: Page) -> web.Response:
         letter = await field(request, "letter")
@@ -54,9 +53,7 @@ class Overview:
     def _draw(self, page: Page, states: list[SourceState]) -> web.Response:
         days = self._summary.days()
         sources: list[list[object]] = [
-            [source_rows.describe(page, state), f"{state.documents:,}", self._when(state.synced_at)]
-            for state in states
-            if is_common(state.source)
+            [source_rows.describe(page, state), f"{state.documents:,}", self._when(state.synced_at)] for state in states
         ]
         return page.respond(
             "overview",

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from core.access import OPERATOR
 from core.errors import LarkwiseError
-from core.feedback.labels import Labels, is_common
+from core.feedback.labels import Labels
 from core.feedback.marks import Mark, Places
 from core.feedback.records import opinions
 from core.feedback.shared import SharedQuestions
@@ -115,7 +115,7 @@ class Export:
         return described
 
     def _common_sources(self) -> set[int]:
-        return {source.id for source in self._catalog.all() if is_common(source)}
+        return {source.id for source in self._catalog.all() if not source.personal}
 
 
 def _write(path: Path, lines: Iterable[str]) -> int:

@@ -9,8 +9,6 @@ from sqlalchemy import select
 from core.feedback.lessons import Lesson, Lessons
 from core.feedback.marks import Mark
 from core.feedback.records import marks_from_json
-from core.sources.connector import Source
-from core.sources.saved import SAVED
 from core.store.database import Database
 from core.store.tables.feedback import labels
 
@@ -28,11 +26,6 @@ class Sampled:
 def draw(lesson: Lesson) -> float:
     """From 0 to 1, at random but for good. Tuning holds out the low draws, and the sample takes the lowest."""
     return zlib.crc32(lesson.phrasing.key.encode()) / 2**32
-
-
-def is_common(source: Source) -> bool:
-    """Whether an admin added it. What people saved belongs in no report and no test set."""
-    return source.kind != SAVED and not source.personal
 
 
 class Labels:

@@ -13,7 +13,6 @@ from core.encoder import Encoders
 from core.feedback.records import Answer
 from core.settings import Settings
 from core.store.database import Database
-from core.store.erasure import Erasure
 from core.store.state import State
 from core.store.tables.feedback import daily_questions, feedback_clock, labels, recent_answers, sharers, signals
 from core.store.tables.feedback import shared_questions as shared
@@ -25,14 +24,13 @@ class Feedback:
     """Every method blocks, and doing one twice is the same as doing it once."""
 
     def __init__(
-        self, settings: Settings, database: Database, state: State, admins: Admins, encoders: Encoders, erasure: Erasure
+        self, settings: Settings, database: Database, state: State, admins: Admins, encoders: Encoders
     ) -> None:
         self._settings = settings
         self._database = database
         self._state = state
         self._admins = admins
         self._encoders = encoders
-        self._erasure = erasure
 
     def record(self, answer: Answer) -> bool:
         """False if it was recorded before."""
@@ -107,13 +105,6 @@ class Feedback:
         query = select(shared.c.id).filter_by(person=self._state.person(user_id)).where(shared.c.answer.is_not(None))
         with self._database.main.connect() as connection:
             return len(connection.scalars(query).all())
-
-    def erase(self, user_id: str) -> int:
-        """`Erasure.erase`, after which every process drops what it had learned from that person."""
-        documents = self._erasure.erase(user_id)
-        with self._writing() as (connection, _):
-            connection.execute(update(feedback_clock).values(epoch=feedback_clock.c.epoch + 1))
-        return documents
 
     def expire(self) -> None:
         """Delete the questions that nobody shared. Votes on them stay, as bare counts."""

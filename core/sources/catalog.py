@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Executable, Row, delete, func, select, update
+from sqlalchemy import Row, delete, func, select, update
 
 from core.errors import Refusal
 from core.sources.connector import Gap, Skipped, Source
@@ -50,24 +50,24 @@ class Catalog:
         self._database = database
 
     def get(self, source_id: int) -> Source | None:
-        return next(map(_source, self._read(select(sources).where(sources.c.id == source_id))), None)
+        return next(map(_source, self._database.rows(select(sources).where(sources.c.id == source_id))), None)
 
     def find(self, kind: str, locator: str) -> Source | None:
         query = select(sources).where(sources.c.kind == kind, sources.c.locator == locator)
-        return next(map(_source, self._read(query)), None)
+        return next(map(_source, self._database.rows(query)), None)
 
     def all(self, kind: str | None = None) -> list[Source]:
         query = select(sources).order_by(sources.c.id)
-        return list(map(_source, self._read(query.where(sources.c.kind == kind) if kind else query)))
+        return list(map(_source, self._database.rows(query.where(sources.c.kind == kind) if kind else query)))
 
     def synced_before(self, moment: float) -> list[Source]:
         """Longest waiting first."""
         last = func.coalesce(sources.c.synced_at, 0)
-        return list(map(_source, self._read(select(sources).where(last < moment).order_by(last))))
+        return list(map(_source, self._database.rows(select(sources).where(last < moment).order_by(last))))
 
     def state(self, source: Source) -> SourceState:
         count = select(func.count()).where(documents.c.source_id == source.id).scalar_subquery()
-        rows = self._read(select(count, sources.c.synced_at, sources.c.gaps).where(sources.c.id == source.id))
+        rows = self._database.rows(select(count, sources.c.synced_at, sources.c.gaps).where(sources.c.id == source.id))
         held, synced_at, gaps = rows[0] if rows else (0, None, [])
         skipped = tuple(item for skip in self.skips(source.id).values() for item in skip.skipped)
         return SourceState(source, held, skipped, synced_at, tuple(Gap(title, Refusal(*why)) for title, why in gaps))
@@ -93,8 +93,16 @@ class Catalog:
             )
             return _source(connection.execute(change.returning(sources)).one())
 
-    def withdraw(self, source: Source, supplier: str) -> None:
-        self._update(source.id, suppliers=[user for user in source.suppliers if user != supplier])
+    def withdraw(self, source_id: int, supplier: str) -> bool:
+        """Take someone off a source's suppliers. True, with nothing changed, if it is theirs alone and should go."""
+        change = update(sources).where(sources.c.id == source_id)
+        with self._database.main.begin() as connection:
+            # Read by a write, which locks the row on SQLite too.
+            for source in map(_source, connection.execute(change.values(id=sources.c.id).returning(sources)).all()):
+                if source.personal and source.suppliers == (supplier,):
+                    return True
+                connection.execute(change.values(suppliers=[user for user in source.suppliers if user != supplier]))
+        return False
 
     def keep_details(self, source_id: int, details: dict[str, Any]) -> None:
         self._update(source_id, details=details)
@@ -103,7 +111,7 @@ class Catalog:
         self._update(source_id, synced_at=time.time(), gaps=[[gap.title, _stored(gap.reason)] for gap in gaps])
 
     def skips(self, source_id: int) -> dict[str, Skip]:
-        rows = self._read(select(skips).where(skips.c.source_id == source_id).order_by(skips.c.key))
+        rows = self._database.rows(select(skips).where(skips.c.source_id == source_id).order_by(skips.c.key))
         return {
             row.key: Skip(
                 tuple(Skipped(k, title, Refusal(*why), url) for k, title, why, url in row.skipped), row.version
@@ -122,7 +130,3 @@ class Catalog:
     def _update(self, source_id: int, **values: Any) -> None:
         with self._database.main.begin() as connection:
             connection.execute(update(sources).where(sources.c.id == source_id).values(values))
-
-    def _read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
-        with self._database.main.connect() as connection:
-            return connection.execute(query).all()

@@ -123,17 +123,8 @@ class Preview:
 
 
 class Connector(Protocol):
-    kind: str
     concurrency: int
     """How many `fetch` calls may run at once."""
-
-    def claims(self, locator: str) -> bool:
-        """Whether a path or address is of this kind, judged by its spelling alone."""
-
-    async def locate(self, locator: str, audience: Audience | None) -> Source:
-        """Check that it can be read, and name it. Raises `Refusal`."""
-
-    async def preview(self, source: Source) -> Preview: ...
 
     def entries(self, source: Source, known: Mapping[str, StoredDocument], *, by_hand: bool) -> AsyncIterator[Listed]:
         """List the source; `known` is what the store holds of it. Raising a `Refusal` counts as a `Gap`.
@@ -155,7 +146,19 @@ class Connector(Protocol):
         """
 
 
-class FeishuConnector(Connector, Protocol):
+class Addable(Connector, Protocol):
+    """A kind of source that is added by its path or link."""
+
+    def claims(self, locator: str) -> bool:
+        """Whether a path or address is of this kind, judged by its spelling alone."""
+
+    async def locate(self, locator: str, audience: Audience | None) -> Source:
+        """Check that it can be read, and name it. Raises `Refusal`."""
+
+    async def preview(self, source: Source) -> Preview: ...
+
+
+class FeishuConnector(Addable, Protocol):
     """Wiki spaces, Drive folders and document links. `bot` provides it."""
 
     async def preview(self, source: Source, asker: Asker | None = None) -> Preview:

@@ -152,7 +152,6 @@ class _Walk:
 
 
 class Folders:
-    kind = FOLDER
     concurrency = 4
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:

@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, delete, func, select
+from sqlalchemy import ColumnElement, delete, func, select
 
-from core.access import Asker, Audience
+from core.access import Asker
 from core.documents import Document
 from core.errors import Refusal
 from core.readers import read_async
 from core.sources.catalog import Catalog
-from core.sources.connector import Entry, Listed, Preview, Revision, Skipped, Source, Unavailable
+from core.sources.connector import Entry, Listed, Revision, Skipped, Source, Unavailable
 from core.sources.locks import SourceLocks
 from core.store.database import Database, batches
 from core.store.library import Library, StoredDocument
@@ -53,7 +53,6 @@ async def _document(item: Item, key: str, owner: str, details: dict[str, Any]) -
 class Saved:
     """Keeps each original, so that it can be read again. As a connector it lists and fetches those."""
 
-    kind = SAVED
     concurrency = 2
 
     def __init__(
@@ -76,7 +75,7 @@ class Saved:
 
     def _store(self, source: Source, item: Item, document: Document, details: dict[str, Any]) -> tuple[int, Document]:
         others = (originals.c.source_id == source.id) & (originals.c.key != document.key)
-        [[held]] = self._read(select(func.coalesce(func.sum(func.length(originals.c.data)), 0)).where(others))
+        [[held]] = self._database.rows(select(func.coalesce(func.sum(func.length(originals.c.data)), 0)).where(others))
         if held + len(item.data) > MAX_MEGABYTES << 20:
             raise Refusal("saving.full", {"limit": MAX_MEGABYTES})
         row = vars(item) | {"version": document.version}
@@ -111,24 +110,15 @@ class Saved:
                 connection.execute(delete(originals).where(_among(chosen[0].source_id, keys)))
         return self._library.delete(document.id for document in chosen)
 
-    def claims(self, locator: str) -> bool:
-        return False
-
-    async def locate(self, locator: str, audience: Audience | None) -> Source:
-        return Source(SAVED, locator, "")
-
-    async def preview(self, source: Source) -> Preview:
-        return Preview((await asyncio.to_thread(self._library.counts, source.id))["documents"])
-
     async def entries(
         self, source: Source, known: Mapping[str, StoredDocument], *, by_hand: bool
     ) -> AsyncIterator[Listed]:
         query = select(originals.c.key, originals.c.version).where(originals.c.source_id == source.id)
-        for row in await asyncio.to_thread(self._read, query):
+        for row in await asyncio.to_thread(self._database.rows, query):
             yield Entry(row.key, "", row.version)
 
     async def fetch(self, source: Source, entry: Entry, known: StoredDocument | None) -> Sequence[Document | Skipped]:
-        [row] = await asyncio.to_thread(self._read, select(originals).where(_among(source.id, [entry.key])))
+        [row] = await asyncio.to_thread(self._database.rows, select(originals).where(_among(source.id, [entry.key])))
         try:
             return [await _document(Item(row.name, row.data, row.title, row.url), row.key, source.locator, row.details)]
         except Refusal as refusal:  # it was read once, and its owner could not save it again
@@ -136,10 +126,6 @@ class Saved:
 
     def revise(self, source: Source, entry: Entry, stored: StoredDocument) -> Revision:
         return Revision()
-
-    def _read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
-        with self._database.main.connect() as connection:
-            return connection.execute(query).all()
 
 
 def _among(source_id: int, keys: Sequence[str]) -> ColumnElement[bool]:

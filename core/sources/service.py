@@ -13,7 +13,7 @@ from core.logs import describe
 from core.services import Services
 from core.settings import Settings
 from core.sources.catalog import Catalog, SourceState
-from core.sources.connector import SPACE, Connector, FeishuConnector, Gap, Preview, Source
+from core.sources.connector import Addable, Connector, FeishuConnector, Gap, Preview, Source
 from core.sources.engine import OnProgress, Report, Sync
 from core.sources.folder import FOLDER, Folders
 from core.sources.locks import SourceLocks
@@ -37,20 +37,20 @@ class Sources:
         self._locks = locks
 
     def kind_of(self, locator: str) -> str:
-        return next(kind for kind in (FOLDER, FEISHU, WEB) if self._connector(kind).claims(locator))
+        return next(kind for kind in (FOLDER, FEISHU, WEB) if self._addable(kind).claims(locator))
 
     async def locate(self, locator: str, audience: Audience | None = None, supplier: str = "") -> Source:
         """Check a path or link and name it, storing nothing. With a `supplier` it came by chat, and must be a link."""
         kind = self.kind_of(locator)
         if supplier and kind == FOLDER:
             raise Refusal("sources.links_only")
-        source = await self._connector(kind).locate(locator, audience)
+        source = await self._addable(kind).locate(locator, audience)
         return replace(source, suppliers=(supplier,) if supplier else ())
 
     async def preview(self, source: Source, asker: Asker | None = None) -> Preview:
         if source.kind == FEISHU:
             return await self._feishu().preview(source, asker)
-        return await self._connector(source.kind).preview(source)
+        return await self._addable(source.kind).preview(source)
 
     async def admits(self, source: Source, asker: Asker) -> bool:
         """Whether Feishu lets the asker read one of its sources."""
@@ -71,14 +71,6 @@ class Sources:
     ) -> Report:
         source = await self.register(await self.locate(locator, audience, supplier))
         return await self.sync(source.id, progress)
-
-    async def declare(self, source_id: int, audience: Audience) -> Source:
-        source = await self.get(source_id)
-        if SPACE in audience:
-            source = await self._connector(source.kind).locate(source.locator, audience)
-        else:
-            source = replace(source, audience=audience)
-        return await self.register(replace(source, suppliers=()))
 
     async def sync(
         self, source_id: int, progress: OnProgress | None = None, *, by_hand: bool = True, again: bool = False
@@ -115,11 +107,8 @@ class Sources:
 
     async def withdraw(self, source_id: int, user_id: str) -> None:
         """Take back a link that someone saved. The source goes with the last of them, unless an admin added it."""
-        source = await self.get(source_id)
-        if source.personal and source.suppliers == (user_id,):
+        if await asyncio.to_thread(self._catalog.withdraw, source_id, user_id):
             await self.remove(source_id)
-        else:
-            await asyncio.to_thread(self._catalog.withdraw, source, user_id)
 
     async def supplied_by(self, user_id: str) -> list[Source]:
         return [source for source in await asyncio.to_thread(self._catalog.all, FEISHU) if user_id in source.suppliers]
@@ -130,8 +119,12 @@ class Sources:
         raise Refusal("sources.unknown", {"name": source_id})
 
     async def all(self) -> list[SourceState]:
-        """Every source but what people saved in chat, which is theirs alone."""
+        """For the operator: every source but the notes and files that people saved in chat."""
         return await asyncio.to_thread(lambda: [self._catalog.state(s) for s in self._catalog.all() if s.kind != SAVED])
+
+    async def managed(self) -> list[SourceState]:
+        """For admins: the sources that one of them added, without the links that people saved."""
+        return await asyncio.to_thread(lambda: [self._catalog.state(s) for s in self._catalog.all() if not s.personal])
 
     async def _plan(self, source_id: int, *, by_hand: bool = False, again: bool = False) -> Sync:
         source = await self.get(source_id)
@@ -147,9 +140,8 @@ class Sources:
 
     async def _failed(self, source: Source, error: Exception) -> Report:
         log.error("source %d: the sync failed: %s", source.id, describe(error))
-        gap = Gap(
-            "", error if isinstance(error, Refusal) else Refusal("sources.fault", {"error": type(error).__name__})
-        )
+        reason = error if isinstance(error, Refusal) else Refusal("sources.fault", {"error": type(error).__name__})
+        gap = Gap("", reason)
         await asyncio.to_thread(self._catalog.finish, source.id, [gap])
         return Report(source, gaps=[gap])
 
@@ -157,11 +149,12 @@ class Sources:
         return self._services.get(FeishuConnector)
 
     def _connector(self, kind: str) -> Connector:
+        return self._services.get(Saved) if kind == SAVED else self._addable(kind)
+
+    def _addable(self, kind: str) -> Addable:
         """Built on demand, so that adding a folder loads nothing for the network."""
         if kind == WEB:
             from core.sources.links import Links
 
             return self._services.get(Links)
-        if kind == FEISHU:
-            return self._feishu()
-        return self._services.get(Saved) if kind == SAVED else self._services.get(Folders)
+        return self._feishu() if kind == FEISHU else self._services.get(Folders)

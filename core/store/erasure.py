@@ -8,6 +8,7 @@ from core.store.database import Database
 from core.store.library import Library
 from core.store.state import State
 from core.store.tables import all_tables
+from core.store.tables.feedback import feedback_clock
 from core.store.tables.jobs import jobs
 from core.vectors import Vectors
 
@@ -33,13 +34,14 @@ class Erasure:
         person = self._state.person(user_id)
         count = 0
         for source in self._catalog.all():
-            if source.personal and (source.locator == f"user:{user_id}" or source.suppliers == (user_id,)):
+            is_own_shelf = source.personal and source.locator == f"user:{user_id}"
+            if is_own_shelf or (user_id in source.suppliers and self._catalog.withdraw(source.id, user_id)):
                 count += self._library.remove_source(source.id)
-            elif user_id in source.suppliers:
-                self._catalog.withdraw(source, user_id)
         schemas = all_tables()
         with self._database.main.begin() as connection:
             _delete_rows(connection, schemas["main"], person)
+            # A new epoch makes every process drop the questions and votes that it holds in memory.
+            connection.execute(update(feedback_clock).values(epoch=feedback_clock.c.epoch + 1))
         with self._database.queue.begin() as connection:
             _delete_rows(connection, schemas["queue"], person)
             # Open jobs are still to be answered, and the keys of the others keep a redelivery from being answered.

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from core.feedback import Feedback
 from core.settings import Settings
-from core.sources import Sources
-from core.sources.saved import SAVED
+from core.store.erasure import Erasure
 from handlers import Button, Buttons, Later, Message, Outcome, Reply, Text, action, command, task
+from handlers.confirming import confirmation
 
 
 @command("privacy", "隐私", "privacy.help")
@@ -37,14 +37,8 @@ async def stop(click: Message, feedback: Feedback) -> Outcome:
 
 @action("privacy.erase")
 async def ask_to_erase(click: Message) -> Outcome:
-    yes = Button(click.say("privacy.confirm_yes"), "privacy.confirm", primary=True)
-    no = Button(click.say("privacy.confirm_no"), "privacy.cancel")
-    return _privately(click, Reply((Text(click.say("privacy.confirm")), Buttons((yes, no), once=True))))
-
-
-@action("privacy.cancel")
-async def cancel(click: Message) -> Outcome:
-    return Reply.of(click.say("privacy.kept"))
+    buttons = confirmation(click, "privacy.confirm_yes", "privacy.confirm", {}, cancelled="privacy.kept")
+    return _privately(click, Reply((Text(click.say("privacy.confirm")), buttons)))
 
 
 @action("privacy.confirm")
@@ -53,15 +47,10 @@ async def confirm() -> Outcome:
 
 
 @task("privacy.erasing")
-async def erase(message: Message, feedback: Feedback, sources: Sources) -> Outcome:
-    user_id = message.asker.user_id
-    personal = [each.source for each in await sources.all() if each.source.personal and each.source.kind != SAVED]
-    links = [source for source in personal if user_id in source.suppliers]
-    for link in links:
-        await sources.withdraw(link.id, user_id)
-    count = await asyncio.to_thread(feedback.erase, user_id)
-    return Reply.of(message.say("privacy.erased", count=count + len(links)))
+async def erase(message: Message, erasure: Erasure) -> Outcome:
+    count = await asyncio.to_thread(erasure.erase, message.asker.user_id)
+    return Reply.of(message.say("privacy.erased", count=count))
 
 
 def _privately(message: Message, reply: Reply) -> Reply:
-    return replace(reply, to=f"user:{message.asker.user_id}") if message.in_group else reply
+    return replace(reply, to=message.asker.address) if message.in_group else reply

@@ -28,7 +28,7 @@ def _link(message: Message) -> str:
 
 async def _managed(sources: Sources, name: str) -> list[Source]:
     """The admins' sources, or the one of them with this number or link."""
-    managed = [state.source for state in await sources.all() if not state.source.personal]
+    managed = [state.source for state in await sources.managed()]
     chosen = [source for source in managed if not name or name.lstrip("#＃") in (str(source.id), source.locator)]
     if not chosen:
         raise Refusal("sources.unknown", {"name": name[:100]}) if name else Refusal("sources.none")
@@ -118,7 +118,7 @@ async def run_reindex(
 
 @command("sources", "来源", "sources.help_sources")
 async def list_sources(message: Message, sources: Sources, shelf: Shelf, cards: SourceCards) -> Reply:
-    states = [state for state in await sources.all() if not state.source.personal]
+    states = await sources.managed()
     if message.text and message.is_admin:
         [chosen] = await _managed(sources, message.text)
         return Reply(

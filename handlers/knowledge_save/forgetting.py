@@ -33,12 +33,10 @@ async def propose(message: Message, shelf: Shelf) -> Reply:
 @command("forget", "忘记", "saving.help_forget")
 async def forget(message: Message, shelf: Shelf, sources: Sources, cards: SourceCards) -> Reply:
     """An admin also removes a source this way, by its `#number` or its link."""
-    for state in await sources.all() if message.is_admin else ():
+    named = {message.text.replace("＃", "#"), *message.links}
+    for state in await sources.managed() if message.is_admin else ():
         source = state.source
-        if not source.personal and {message.text.replace("＃", "#"), *message.links} & {
-            f"#{source.id}",
-            source.locator,
-        }:
+        if named & {f"#{source.id}", source.locator}:
             question = Text(message.say("sources.remove_this", count=state.documents))
             buttons = _confirmation(message, "sources.remove", {"source": source.id})
             return Reply((question, await cards.label(message, source), buttons))

@@ -65,11 +65,9 @@ async def test_a_quoted_card_is_expanded_from_the_stored_answer(bot, folder):
 
 
 async def test_a_source_is_not_opened_once_its_document_is_closed(bot):
-    await bot.add(SECRET)
+    folder = await bot.add(SECRET)
     card = await bot.ask("/search 今年的调薪预算是多少")
-    library = bot.services.get(Sources)
-    [state] = await library.all()
-    await library.declare(state.source.id, frozenset(["admins"]))
+    await bot.services.get(Sources).add(str(folder), frozenset(["admins"]))
     [refusal] = await press(bot, bot.user, card, "看原文")
     assert "不能在这里显示" in refusal.text
 

@@ -153,12 +153,12 @@ async def test_reindexing_reports_when_done_and_search_answers_meanwhile(bot):
 
 async def test_a_local_citation_offers_its_section_and_file_while_access_lasts(bot, click):
     text = "# 假期\n\n## 年假\n\n年假十天。\n\n须提前申请。\n\n## 病假\n\n凭假条。"
-    await bot.add({"假期": text})
+    folder = await bot.add({"假期": text})
     passage = await click(bot.user, await bot.ask("/search 年假几天"), "看原文", "须提前申请")
     await bot.feishu.click(bot.user, passage, "发我文件")
     await bot.feishu.until(lambda: any(message.file == text.encode() for message in bot.feishu.sent))
     answer = await click(bot.user, await bot.ask("/search 年假几天"), "看原文", "须提前申请")
-    await bot.services.get(Sources).declare(1, frozenset([ADMINS]))
+    await bot.services.get(Sources).add(str(folder), frozenset([ADMINS]))
     await click(bot.user, answer, "发我文件", "不能在这里显示")
 
 

@@ -1,6 +1,8 @@
 """The engine against a connector whose remote side is a dictionary."""
 
 import asyncio
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -8,17 +10,16 @@ from core.documents import Document, Section
 from core.errors import Refusal
 from core.services import Services
 from core.sources import Source, Sources
-from core.sources.connector import Denied, Entry, FeishuConnector, Gap, Postponed, Revision, Unavailable
+from core.sources.connector import Denied, Entry, FeishuConnector, Gap, Postponed, Revision, Skipped, Unavailable
 from core.store.library import Library
 
 
 class Remote:
-    kind = "feishu"
     concurrency = 2
 
     def __init__(self):
         self.pages, self.faults, self.parts, self.titles = {}, {}, {}, {}
-        self.fetched, self.gaps = [], []
+        self.fetched, self.gaps, self.unread = [], [], []
         self.budget = 1000
 
     async def entries(self, source, known, *, by_hand):
@@ -32,7 +33,8 @@ class Remote:
         self.fetched.append(entry.key)
         if entry.key in self.faults:
             raise self.faults[entry.key]
-        return [Document(key, key, (Section(entry.version),)) for key in [entry.key, *self.parts.get(entry.key, ())]]
+        keys = [entry.key, *self.parts.get(entry.key, ())]
+        return [*(Document(key, key, (Section(entry.version),)) for key in keys), *self.unread]
 
     def revise(self, source, entry, stored):
         return Revision(source.audience, entry.title if entry.key == stored.key else None)
@@ -111,6 +113,26 @@ async def test_a_document_that_fails_is_listed_and_the_rest_go_on(
     assert stored()["a"].version == "2"
 
 
+async def test_a_page_with_an_unread_piece_is_fetched_again_if_storing_it_was_cut_short(
+    sources, source, remote, stored, monkeypatch
+):
+    remote.pages, remote.unread = {"a": "1"}, [Skipped("a/board", "a", Refusal("feishu.unread_board"))]
+    with monkeypatch.context() as broken:
+        broken.setattr(Library, "put_many", Mock(side_effect=OSError))
+        with pytest.raises(OSError):
+            await sources.sync(source.id, by_hand=False)
+    for _ in range(2):
+        assert len((await sources.sync(source.id, by_hand=False)).skipped) == 1
+    assert (list(stored()), remote.fetched) == (["a"], ["a", "a"])
+
+
+async def test_a_saved_link_goes_when_all_who_saved_it_take_it_back_at_once(sources, remote):
+    people = tuple("abcdef")
+    link = await sources.register(Source("feishu", "page", "Page", suppliers=people), personal=True)
+    await asyncio.gather(*(sources.withdraw(link.id, person) for person in people))
+    assert not await sources.all()
+
+
 async def test_parts_come_and_go_with_their_page(sources, source, remote, stored):
     remote.parts = {"a": ["a#1", "a#2"]}
     await sources.sync(source.id)
@@ -125,7 +147,7 @@ async def test_parts_come_and_go_with_their_page(sources, source, remote, stored
 async def test_a_declared_audience_applies_without_a_sync(sources, source, remote, stored):
     await sources.sync(source.id)
     remote.pages = {}
-    await sources.declare(source.id, frozenset(["chat:oc_1"]))
+    await sources.register(replace(source, audience=frozenset(["chat:oc_1"])))
     assert [document.audience for document in stored().values()] == [{"chat:oc_1"}] * 3
 
 
