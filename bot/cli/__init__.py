@@ -24,7 +24,7 @@ COMMANDS = {
     "route": ("route", "Show which skill takes a message."),
     "eval": ("evaluate", "Score retrieval or routing on a labelled set."),
     "feedback": ("feedback", "Export feedback."),
-    "tune": ("feedback", "Learn from feedback, or roll back."),
+    "tune": ("tune", "Learn from feedback, or roll back."),
     "models": ("models", "Download the encoder."),
     "backup": ("backup", "Write the store to one file."),
     "restore": ("backup", "Fill an empty store from a backup."),

@@ -13,22 +13,22 @@ from pathlib import Path
 
 import click
 
-from bot.cli.common import printable, progress_bar
+from bot.cli.common import progress_bar
+from bot.cli.source_lines import name_of, print_line, print_preview, print_problems, print_report, readers_of
 from core.access import ADMINS, EVERYONE, Audience
 from core.errors import LarkwiseError
 from core.services import Services
 from core.settings import load_settings
 from core.sources import Report, Source, Sources
 from core.sources.catalog import Catalog
-from core.sources.connector import SPACE, Gap, Preview, Skipped
-from core.sources.folder import FOLDER, audience_of
+from core.sources.connector import SPACE
+from core.sources.folder import FOLDER
 from core.sources.saved import SAVED
 from core.sources.service import FEISHU
 from core.store.database import Database
 
 _FORMS = "everyone, admins, user:ID, chat:ID, department:ID or space"
 _PRINCIPAL = re.compile(rf"{EVERYONE}|{ADMINS}|{SPACE}|(user|chat|department):[\w-]+")
-_SKIPPED_SHOWN = 20
 
 
 def _audience(values: Iterable[str]) -> Audience | None:
@@ -36,10 +36,6 @@ def _audience(values: Iterable[str]) -> Audience | None:
     if wrong := sorted(principal for principal in principals if not _PRINCIPAL.fullmatch(principal)):
         raise click.BadParameter(f"{wrong[0]!r} is not one of {_FORMS}.", param_hint="--audience")
     return principals or None
-
-
-def _say(line: str) -> None:
-    click.echo(printable(line))
 
 
 @asynccontextmanager
@@ -72,42 +68,7 @@ def _index(services: Services, *, rebuild: bool = False) -> None:
     with progress_bar("Embedding") as progress:
         (vectors.rebuild if rebuild else vectors.catch_up)(progress)
     if encoders.current is None:
-        _say(f"Search is by keywords alone. Encoder: {encoders.status()}")
-
-
-def _name(source: Source) -> str:
-    return f"#{source.id} " + (source.locator if source.kind == FOLDER else f"{source.title} ({source.locator})")
-
-
-def _readers(source: Source) -> str:
-    if source.kind != FEISHU:
-        return ", ".join(sorted(audience_of(source)))
-    return ", ".join(["whoever Feishu allows", *sorted(source.audience or ())])
-
-
-def _print_problems(skipped: list[Skipped], gaps: Iterable[Gap], limit: int | None) -> None:
-    for gap in gaps:
-        _say(f"  Not listed{f' ({gap.title})' if gap.title else ''}: {gap.reason}")
-    for item in skipped[:limit]:
-        _say(f"  Skipped {item.title or item.url}: {item.reason}")
-    if limit is not None and len(skipped) > limit:
-        _say(f"  {len(skipped) - limit} more were skipped; `larkwise sources` lists them all.")
-
-
-def _print_report(report: Report) -> None:
-    counts = f"{report.added} added, {report.updated} updated, {report.deleted} deleted, {report.unchanged} unchanged"
-    _say(f"{_name(report.source)}: {counts}, {len(report.skipped)} skipped.")
-    _print_problems(report.skipped, report.gaps, _SKIPPED_SHOWN)
-    if not report.complete:
-        left = f", and {report.waiting} documents wait for the next one" if report.waiting else ""
-        _say(f"  This sync was partial. Nothing it could not see was deleted{left}.")
-
-
-def _print_preview(preview: Preview) -> None:
-    left = "" if preview.calls_left is None else f" of the {preview.calls_left} left for syncing"
-    _say(f"{'At least ' * preview.at_least}{preview.pages} pages; about {preview.calls} API calls{left}.")
-    for sample in preview.samples:
-        _say(f"  {sample.title}: {sample.readers} {sample.obstacle or ''}")
+        print_line(f"Search is by keywords alone. Encoder: {encoders.status()}")
 
 
 def _chosen(services: Services, names: Iterable[str]) -> list[Source]:
@@ -141,7 +102,7 @@ async def _add(locator: str, audience: Audience | None, only_preview: bool) -> N
         manager = services.get(Sources)
         source = await manager.locate(locator, audience)
         if only_preview:
-            return _print_preview(await manager.preview(source))
+            return print_preview(await manager.preview(source))
         is_new = services.get(Catalog).find(source.kind, source.locator) is None
         if is_new and audience is None and source.kind != FEISHU and sys.stdin.isatty():
             answer = click.prompt(f"Who may read it ({_FORMS})", ADMINS, value_proc=lambda text: _audience([text]))
@@ -150,10 +111,10 @@ async def _add(locator: str, audience: Audience | None, only_preview: bool) -> N
         with progress_bar("Reading") as progress:
             report = await manager.sync(source.id, progress)
         _index(services)
-        _print_report(report)
-        _say(f"Readable by: {_readers(source)}.")
+        print_report(report)
+        print_line(f"Readable by: {readers_of(source)}.")
         if source.audience is None and source.kind != FEISHU:
-            _say(f"To widen that: larkwise add {shlex.quote(source.locator)} --audience everyone")
+            print_line(f"To widen that: larkwise add {shlex.quote(source.locator)} --audience everyone")
         if source.details.get("is_file") and report.skipped and not report.added + report.updated + report.unchanged:
             if is_new:
                 await manager.remove(source.id)
@@ -169,10 +130,12 @@ def sources() -> None:
     for state in states:
         moment = state.synced_at and datetime.fromtimestamp(state.synced_at, settings.timezone)
         synced = f"{'partly ' * bool(state.gaps)}synced {moment:%Y-%m-%d %H:%M}" if moment else "not synced yet"
-        _say(f"{_name(state.source)}: {state.documents} documents, {synced}, readable by {_readers(state.source)}.")
-        _print_problems(list(state.skipped), state.gaps, None)
+        print_line(
+            f"{name_of(state.source)}: {state.documents} documents, {synced}, readable by {readers_of(state.source)}."
+        )
+        print_problems(list(state.skipped), state.gaps, None)
     if not states:
-        _say("No sources yet. Add one with `larkwise add PATH_OR_URL`.")
+        print_line("No sources yet. Add one with `larkwise add PATH_OR_URL`.")
 
 
 @click.command()
@@ -197,9 +160,9 @@ async def _sync(names: tuple[str, ...], *, again: bool) -> None:
             reports = await services.get(Sources).sync_each([*chosen, *saved], progress, again=again)
         _index(services, rebuild=again)
     for report in reports[: len(chosen)]:
-        _print_report(report)
+        print_report(report)
     if again or not chosen:
-        _say("The indexes were rebuilt." if again else "No sources yet. Add one with `larkwise add PATH_OR_URL`.")
+        print_line("The indexes were rebuilt." if again else "No sources yet. Add one with `larkwise add PATH_OR_URL`.")
     _exit_if_partial(reports)
 
 
@@ -211,5 +174,7 @@ def remove(names: tuple[str, ...]) -> None:
 
     services = Services(load_settings())
     for source in _chosen(services, names):
-        _say(f"Removed {_name(source)} and its {asyncio.run(services.get(Sources).remove(source.id))} documents.")
+        print_line(
+            f"Removed {name_of(source)} and its {asyncio.run(services.get(Sources).remove(source.id))} documents."
+        )
     services.get(Erasure).scrub()

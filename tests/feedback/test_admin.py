@@ -123,7 +123,8 @@ async def test_an_admin_signs_in_reads_gaps_retries_a_letter_and_labels_a_test_s
     assert all(url.startswith(bot.url) for url in requested)
     assert all("401" in fault for fault in faults)
 
-    monkeypatch.setattr("core.settings.load_settings", lambda: bot.settings)
+    for module in ("bot.cli.feedback", "core.settings"):
+        monkeypatch.setattr(f"{module}.load_settings", lambda: bot.settings)
     run, test_set = CliRunner().invoke, str(tmp_path / "set")
     assert "other files" in run(main, ["feedback", "testset", str(folder)]).output
     assert "Wrote 1 questions" in run(main, ["feedback", "testset", test_set]).output

@@ -1,11 +1,16 @@
 import json
 import time
+from unittest.mock import Mock
 
 from click.testing import CliRunner
 
+from bot.background import Background
 from bot.cli import main
+from core.errors import LarkwiseError
 from core.feedback import Feedback
+from core.feedback.lessons import Lessons
 from core.feedback.shared import SharedQuestions
+from core.store.database import Database
 from tests.databases import sqlite_only
 from tests.feedback.handbook import WHERE_TO_PARK, confirm, exported, press, react, sources
 
@@ -78,6 +83,16 @@ async def test_erasing_takes_a_confirming_click_in_private_and_undoes_what_was_l
     assert sources(await bot.ask(WHERE_TO_PARK))[0] == first
 
 
+async def test_an_erased_question_leaves_memory_even_if_the_files_cannot_be_scrubbed(bot, folder, monkeypatch):
+    await press(bot, bot.user, await bot.ask("每年有几天年假"), "有帮助")
+    assert bot.services.get(Lessons).all()
+    monkeypatch.setattr(Background, "tries", 1)
+    monkeypatch.setattr(Database, "scrub", Mock(side_effect=LarkwiseError("The disk is full.")))
+    [asking] = await press(bot, bot.user, await bot.ask("/privacy"), "清除我的数据")
+    await press(bot, bot.user, asking, "确认清除")
+    assert not bot.services.get(Lessons).all()
+
+
 @sqlite_only
 async def test_no_file_holds_an_erased_question(bot, folder):
     def holders():
@@ -95,7 +110,7 @@ async def test_the_export_is_inert_and_names_nothing_that_someone_saved(bot, mon
     await bot.settle()
     question = "机房钥匙放在哪里\x9b\u2028\u202e？"
     await press(bot, bot.user, await bot.ask(f"/search {question}"), "有帮助")
-    monkeypatch.setattr("core.settings.load_settings", lambda: bot.settings)
+    monkeypatch.setattr("bot.cli.feedback.load_settings", lambda: bot.settings)
     [line] = CliRunner().invoke(main, ["feedback", "export"]).output.splitlines()
     assert line.isprintable()
     assert json.loads(line)["question"] == question

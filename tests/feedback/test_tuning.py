@@ -81,7 +81,7 @@ def test_a_proven_candidate_goes_live_and_one_command_rolls_it_back(team, settin
     assert before < 8
     assert team.services.get(Tuner).tune().status == "not proven"
 
-    monkeypatch.setattr("core.settings.load_settings", lambda: settings)
+    monkeypatch.setattr("bot.cli.tune.load_settings", lambda: settings)
     assert "Version 1, live" in CliRunner().invoke(main, ["tune", "--history"]).output
     assert "Withdrew version 1" in CliRunner().invoke(main, ["tune", "--roll-back"]).output
     assert team.right_on_unseen() == before
