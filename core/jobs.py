@@ -1,7 +1,6 @@
 """A durable queue. A key is accepted once, and the jobs of one lane run one at a time, in order."""
 
 import asyncio
-import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -14,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, fun
 from sqlalchemy.exc import DBAPIError
 
 from core.store.database import Database
+from core.store.engines import to_json
 from core.store.tables.jobs import jobs
 
 T = TypeVar("T")
@@ -29,13 +29,14 @@ _BURST_PATIENCE = 2.0
 
 # Written as a literal, since a bound value would keep the partial indexes from being used.
 _OPEN: ColumnElement[str] = literal_column("'open'")
-_earlier = jobs.alias("earlier")
+_other = jobs.alias("other")
 _due = jobs.alias("due")
 _FIRST_IN_LANE = ~exists().where(
-    _earlier.c.state == _OPEN,
-    _earlier.c.lane == _due.c.lane,
-    _earlier.c.queue == _due.c.queue,
-    _earlier.c.id < _due.c.id,
+    _other.c.state == _OPEN,
+    _other.c.lane == _due.c.lane,
+    _other.c.queue == _due.c.queue,
+    # A later job may be running: this one was a dead letter, or another replica committed it late.
+    (_other.c.id < _due.c.id) | (_other.c.due_at > bindparam("now")),
 )
 _NEXT = (
     select(_due.c.id)
@@ -178,7 +179,7 @@ class Jobs:
         now = time.time()
         fixed = {"state": "open", "attempts": 0, "created_at": now, "due_at": 0}
         rows = [
-            {"key": j.key, "queue": j.queue, "lane": j.lane, "person": j.person, "payload": _json(j.payload), **fixed}
+            {"key": j.key, "queue": j.queue, "lane": j.lane, "person": j.person, "payload": to_json(j.payload), **fixed}
             for j in new
         ]
         return set(connection.scalars(self._insert, rows)) if rows else set()
@@ -217,10 +218,3 @@ class Jobs:
                 else:
                     results.append(write(connection))
         return results
-
-
-def _json(payload: Any) -> str:
-    try:
-        return orjson.dumps(payload).decode()
-    except TypeError:  # a lone surrogate becomes "?", or it would fail every write that shares its transaction
-        return json.dumps(payload, ensure_ascii=False, allow_nan=False).encode(errors="replace").decode()

@@ -22,7 +22,7 @@ BUSY_SECONDS = 60
 _IDLE_SECONDS = 0.5
 
 
-def _to_json(value: Any) -> str:
+def to_json(value: Any) -> str:
     try:
         return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY).decode()
     except TypeError:  # a named tuple, or a lone surrogate, which no database stores and which becomes "?"
@@ -34,7 +34,7 @@ def _from_json(stored: str | bytes | float) -> Any:
     return stored if isinstance(stored, int | float) else orjson.loads(stored)
 
 
-_OPTIONS: dict[str, Any] = {"hide_parameters": True, "json_serializer": _to_json, "json_deserializer": _from_json}
+_OPTIONS: dict[str, Any] = {"hide_parameters": True, "json_serializer": to_json, "json_deserializer": _from_json}
 
 
 def sqlite_engine(path: Path) -> Engine:

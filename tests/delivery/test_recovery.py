@@ -1,6 +1,7 @@
 """What goes wrong halfway leaves no stuck card, no second answer and no unexplained gap."""
 
 import asyncio
+from contextlib import closing
 
 import pytest
 
@@ -8,7 +9,8 @@ from bot.dispatcher import Dispatcher
 from bot.feishu import scopes
 from bot.feishu.client import Feishu
 from bot.feishu.diagnosis import FeishuChecks
-from core.jobs import Jobs
+from core.jobs import Job, Jobs
+from core.store.database import Database
 from handlers import Progress, Reply
 
 
@@ -42,6 +44,18 @@ async def test_an_apology_replaces_the_live_card_and_a_retry_is_still_seen(bot, 
     endings.put_nowait(Reply.of("答案"))
     await bot.settle()
     assert (bot.feishu.sent, second.text) == ([first, second], "答案")
+
+
+async def test_a_retried_letter_waits_for_the_job_that_runs_in_its_lane(settings):
+    with closing(Database(settings)) as database, closing(Jobs(database)) as jobs:
+        for key in ("first", "second"):
+            await jobs.add(Job("inbox", key, {}, "lane"))
+        await jobs.finish(*await jobs.claim("inbox", 9), error="failed")
+        [second] = await jobs.claim("inbox", 9)
+        jobs.retry()
+        assert await jobs.claim("inbox", 9) == []
+        await jobs.finish(second)
+        assert [job.key for job in await jobs.claim("inbox", 9)] == ["first"]
 
 
 async def test_a_second_try_with_nothing_to_say_takes_down_the_first_ones_card(bot, endings):
