@@ -21,6 +21,11 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _AZURE_HOST = ipaddress.ip_address("168.63.129.16")
 _GENERIC_TYPES = ("text/plain", "application/octet-stream", "application/zip")
+_CAUSES = {
+    aiohttp.ClientConnectorDNSError: "sources.link_no_host",
+    aiohttp.ClientSSLError: "sources.link_insecure",
+    aiohttp.TooManyRedirects: "sources.link_loops",
+}
 
 
 @dataclass(frozen=True)
@@ -116,4 +121,5 @@ async def fetch(url: str) -> Page:
     except (aiohttp.ClientError, ValueError) as error:
         if guard.refused:
             raise Unavailable("sources.private_address") from None
-        raise Unavailable("sources.link_failed", {"cause": type(error).__name__}) from None
+        key = next((key for kind, key in _CAUSES.items() if isinstance(error, kind)), "sources.link_failed")
+        raise Unavailable(key) from None

@@ -40,6 +40,14 @@ async def test_the_address_is_judged_again_after_a_redirect(site, monkeypatch):
     assert site.requests == ["/"]
 
 
+async def test_a_link_that_fails_names_the_cause_in_words(public_site):
+    public_site.pages["/"] = {"status": 302, "headers": {"Location": "/"}}
+    with pytest.raises(Refusal, match="redirects too often"):
+        await web.fetch(public_site.url)
+    with pytest.raises(Refusal, match="HTTPS"):
+        await web.fetch(public_site.url.replace("http:", "https:"))
+
+
 @pytest.mark.parametrize("link", ["file:///docs/a.md", "ftp://a.invalid/", "http://me:pw@a.invalid/", "http://[", "a"])
 def test_only_plain_web_links_are_addresses(link):
     with pytest.raises(Refusal, match="Only http"):

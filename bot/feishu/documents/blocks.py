@@ -14,7 +14,7 @@ _HEADINGS = range(3, 12)
 _BULLET, _ORDERED, _CODE, _TODO, _BITABLE, _SHEET, _TABLE, _SYNCED_COPY = 12, 13, 14, 17, 18, 30, 31, 50
 _LIST_ITEMS = (_BULLET, _ORDERED, _TODO)
 _EMBEDDED = {_SHEET: "sheet", _BITABLE: "bitable"}
-_UNREAD = {21: "diagram", 23: "attachment", 29: "mindnote", 43: "board", _SYNCED_COPY: "synced"}
+_UNREAD = {21: "diagram", 23: "attachment", 29: "mindnote", 35: "task", 36: "okr", 43: "board", _SYNCED_COPY: "synced"}
 
 
 class Docx:
