@@ -42,12 +42,16 @@ class FirstHit(NamedTuple):
 
 
 def first_hits(data: Path, collections: Sequence[Collection]) -> list[FirstHit]:
-    """Off-topic messages are the training messages of the intent sets, in the language of the questions."""
+    """Off-topic messages are training messages of the intent sets, two thirds in the language of the questions."""
+    chinese, english = (
+        [json.loads(line)["text"] for line in (data / "intent" / name / "train.jsonl").read_text("utf-8").splitlines()]
+        for name in ("smp2017", "clinc150")
+    )
     found = []
     for collection in collections:
-        intent = "clinc150" if collection.name == "cranfield" else "smp2017"
-        lines = (data / "intent" / intent / "train.jsonl").read_text("utf-8").splitlines()
-        off_topic = random.Random(0).sample([json.loads(line)["text"] for line in lines], 200)
+        same, other = (english, chinese) if collection.name == "cranfield" else (chinese, english)
+        chance = random.Random(0)
+        off_topic = chance.sample(chance.sample(same, 200) + chance.sample(other, 100), 300)
         found += _whole(collection, off_topic)
         found += _small(collection, off_topic)
     return found
@@ -66,7 +70,7 @@ def _whole(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
         yield from probe.answered(question)
         if collection.name in WITH_ARTICLES:
             yield from probe.unanswered(question.text, "removed", collection.without_answer(question))
-    for text in off_topic[: PER_KIND // 3]:
+    for text in off_topic[: PER_KIND // 2]:
         yield from probe.unanswered(text, "off topic")
 
 

@@ -16,7 +16,7 @@ from core.store.database import Database
 from core.store.library import Library
 
 SETS = ("capretrieval", "cmrc2018", "drcd", "stard", "xquad_zh_en", "cranfield")
-WITH_ARTICLES = ("cmrc2018", "drcd")
+WITH_ARTICLES = ("cmrc2018", "drcd", "xquad_zh_en")
 """The sets whose titles name articles, and whose questions no other article answers."""
 
 

@@ -31,6 +31,7 @@ _LATIN_FREQUENCY = 3000
 _GENERIC = 20_000
 """Words as common as 公司 say little about what is meant."""
 _CODE = re.compile(r"[a-z].*\d|\d.*[a-z]|[_+#]|^\.|\d\.\d+\.\d")
+_AMOUNT = re.compile(r"[\d一二两三四五六七八九十百千万半]个?[块元天年月日周次岁人]")
 _CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])")
 
 
@@ -163,11 +164,11 @@ class Query:
         self.alternatives = list(self._synonyms())[:_ALTERNATIVES_AT_MOST]
 
     def _owner(self) -> list[Word]:
-        """The words before the first 的, which say whose thing is asked about; none if they are vague."""
+        """The words before the first 的, which say whose thing is asked about; none if vague or an amount."""
         end = next((at for at, word in enumerate(self.words) if word.text == "的"), 0)
         owner = list(takewhile(lambda word: word.weight, self.words[:end][::-1]))[::-1]
         is_specific = any(len(word.text) > 1 and self._general_frequency(word.text) < _GENERIC for word in owner)
-        return owner if is_specific else []
+        return owner if is_specific and not _AMOUNT.search("".join(word.text for word in owner)) else []
 
     def _synonyms(self) -> Iterator[Alternative]:
         analyser = self._vocabulary.analyser

@@ -38,6 +38,8 @@ def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passa
         # A question in another language shares no words with its answer, and then its meaning must count for more.
         features["unmatched"] = features["foreign"] * np.maximum(1 - 3 * features["cover_units"], 0)
         features["unmatched_closeness"] = features["unmatched"] * features["closeness"]
+        # Meaning alone is no surer in a small library, whose few documents are usually all near the asker's subject.
+        features["library_size"] += features["unmatched"] * (math.log(_MOST) / 8 - features["library_size"])
     features["code"] = lexical.codes.mean(1) if query.codes else zeros
     long_codes = [len(code) >= _LONG_CODE for code in query.codes]
     features["code_missing"] = 1 - lexical.codes[:, long_codes].max(1) if any(long_codes) else zeros

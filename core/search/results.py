@@ -43,11 +43,3 @@ class Result:
     """Typos, and what was searched in their place."""
     terms: list[str] = field(default_factory=list)
     """The words that were searched."""
-
-    @property
-    def nearest(self) -> list[Hit]:
-        """One hit for each document, nearest in meaning first: what to offer when the result is not confident."""
-        best: dict[int, Hit] = {}
-        for hit in sorted(self.hits, key=lambda hit: -hit.features.get("cosine", 0)):
-            best.setdefault(hit.document.id, hit)
-        return list(best.values())

@@ -9,6 +9,8 @@ from handlers import Block, Button, Buttons, Link, Markdown, Message, Reply, Rul
 SOURCES = 3
 _FAR_BELOW = 3.0
 """Scores are log odds, so a source this far below the first is twenty times less likely to be the answer."""
+_WORTH_A_LOOK = 0.2
+"""A miss quotes its best guess from this confidence up, which saves opening it."""
 _QUESTION_SHOWN = 60
 
 
@@ -19,7 +21,9 @@ def sources_of(hits: Sequence[Hit]) -> list[Hit]:
 
 
 def nearest_of(hits: Sequence[Hit]) -> list[Hit]:
-    return _distinct(hits, (hit.document.id for hit in hits))
+    """The best guess, then the documents nearest in meaning: the words that a miss matches are mostly chance."""
+    offered = [*hits[:1], *sorted(hits[1:], key=lambda hit: -hit.features.get("cosine", 0))]
+    return _distinct(offered, (hit.document.id for hit in offered))
 
 
 def _distinct(hits: Sequence[Hit], keys: Iterable[object]) -> list[Hit]:
@@ -52,7 +56,10 @@ def miss_card(message: Message, answer_id: str, nearest: Sequence[Hit], similar:
         again = tuple(Button(question, "answer.ask", {"question": question}) for question in similar)
         blocks += [Text(message.say("answer.suggestions"), "note"), Buttons(again)]
     if nearest:
-        blocks += [Rule(), Text(message.say("answer.nearest"), "note"), *_citations(message, nearest)]
+        blocks.append(Rule())
+        if nearest[0].confidence >= _WORTH_A_LOOK:
+            blocks += [Text(message.say("answer.best_guess"), "note"), Markdown(nearest[0].answer)]
+        blocks += [Text(message.say("answer.nearest"), "note"), *_citations(message, nearest)]
     gap = _button(message, "answer.report_gap", "answer.gap", answer_id, "answer.thanks_gap")
     blocks += [Buttons((gap, *_openers(message, answer_id, nearest))), Text(message.say("answer.consent_gap"), "note")]
     documents = (*(hit.document.id for hit in nearest), *similar.values())

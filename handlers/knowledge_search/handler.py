@@ -53,7 +53,7 @@ async def answer_privately(
         return []
     reply = await answering.answer(alone, await conversation.in_private(), Silence(), found)
     why = Text(message.say("answer.from_group", question=shortened(payload["question"])), "note")
-    return replace(reply, blocks=(why, *reply.blocks), to=f"user:{message.asker.user_id}")
+    return replace(reply, blocks=(why, *reply.blocks), to=message.asker.address)
 
 
 @action("answer.ask")

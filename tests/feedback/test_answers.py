@@ -43,6 +43,13 @@ async def test_a_miss_suggests_ones_own_questions_and_nobody_elses(bot, folder):
     assert "600 元" in answer.text
 
 
+async def test_a_near_miss_quotes_its_best_guess_as_such_and_a_far_one_does_not(bot):
+    await bot.add({"福利": "每年一次体检，九月预约，可带一位家属。", "停车": "月租车位每季度末摇号。"})
+    near = await bot.ask("/search 入职体检的费用能报销吗")
+    assert "没有找到" in near.text and "不一定是答案" in near.text and "九月预约" in near.text
+    assert "九月预约" not in (await bot.ask("/search 火星基地的氧气一年够用吗", bot.other)).text
+
+
 async def test_a_group_gets_the_same_line_whether_or_not_a_private_answer_exists(bot, folder):
     await bot.add(SECRET, [f"user:{bot.user.open_id}"])
     for asker in (bot.user, bot.other):

@@ -85,6 +85,19 @@ def test_a_note_on_something_else_is_no_answer(filled, text, question):
     assert not filled([document("通知", text)]).search(question).confident
 
 
+def test_an_amount_before_a_subject_need_not_be_in_the_answer(filled):
+    shelf = filled([document("报销审批", "单笔报销超过 2000 元，由部门负责人签字。")])
+    assert shelf.search("8000块的报销找谁签字").confident
+
+
+def test_a_question_in_another_language_on_another_subject_is_no_answer(filled):
+    files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
+    shelf = filled(read_markdown(path.name, path.read_text("utf-8")) for path in files)
+    for question in ("how many out-of-scope queries are there?", "where is the nearest subway station"):
+        assert not shelf.search(question).confident
+    assert shelf.search("when is salary paid").confident == (shelf.settings.encoder != "none")
+
+
 @pytest.mark.parametrize("titles", [["仓库"], ["Parking"], ["年假", "差旅"]])
 def test_a_note_or_two_answer_confidently(filled, titles):
     shelf = filled(document(title, NOTES[title][0]) for title in titles)
