@@ -29,8 +29,9 @@ from eval import search_confidence
 from eval.search_sets import SETS, Collection, grades
 
 QUESTIONS_PER_SET = 500
+STIFFNESS = 10
 MATCH = [f"{kind}_{family}" for kind in ("bm25", "cover", "chunk", "sentence") for family in FAMILIES] + ["telling"]
-MEANING = ["meaning", "mean_meaning"]
+PLAIN, FINE = ("meaning", "mean_meaning"), ("fine_meaning", "mean_fine_meaning")
 EXTRAS = ["keyword_share", "keyword_gap", "name_words", "name_fit", "length"]
 """Those that an option leaves out are in the model with weight 0, for feedback to raise."""
 
@@ -44,12 +45,12 @@ class Bm25(NamedTuple):
 class Option(NamedTuple):
     bm25: Bm25
     extras: tuple[str, ...]
-    stiffness: float
+    meaning: tuple[str, ...]
 
 
 BM25S = [Bm25(1.2, 0.75, 2), Bm25(1.2, 0.4, 2), Bm25(2, 0.75, 2)]
 EXTRA_CHOICES = [(), ("keyword_share", "keyword_gap"), ("keyword_share", "keyword_gap", "name_fit"), tuple(EXTRAS)]
-OPTIONS = [Option(*choice) for choice in product(BM25S, EXTRA_CHOICES, (3, 10))]
+OPTIONS = [Option(*choice) for choice in product(BM25S, EXTRA_CHOICES, [PLAIN, FINE, PLAIN + FINE])]
 
 
 class Searched(NamedTuple):
@@ -73,8 +74,8 @@ def searches(collection: Collection) -> dict[Bm25, list[Searched]]:
 
 
 class Rankers:
-    def __init__(self, searched: dict[str, dict[Bm25, list[Searched]]], features: list[str]) -> None:
-        self._searched, self._features = searched, features
+    def __init__(self, searched: dict[str, dict[Bm25, list[Searched]]]) -> None:
+        self._searched = searched
         self.fitted = cache(self._fit)
 
     def choose(self, sets: frozenset[str], options: Sequence[Option] = OPTIONS) -> Option:
@@ -85,8 +86,8 @@ class Rankers:
 
     def _fit(self, option: Option, sets: frozenset[str]) -> Linear:
         examples = [each.example for name in sorted(sets) for each in self._searched[name][option.bm25]]
-        start = Linear(dict.fromkeys([*self._features, *option.extras], 0.0))
-        weights = fit_ranker(start, examples, option.stiffness).weights
+        start = Linear(dict.fromkeys([*MATCH, *option.meaning, *option.extras], 0.0))
+        weights = fit_ranker(start, examples, STIFFNESS).weights
         return Linear(weights | {name: weights.get(name, 0.0) for name in EXTRAS})
 
     def _ndcg(self, ranker: Linear, option: Option, name: str) -> float:
@@ -106,14 +107,15 @@ def main() -> None:
         [Collection(arguments.data, arguments.stores, name, encoder) for name in SETS]
         for encoder in (MULTILINGUAL, "none")
     )
-    rankers = Rankers({each.name: searches(each) for each in hybrid}, MATCH + MEANING)
-    keyword_rankers = Rankers({each.name: searches(each) for each in keywords}, MATCH)
+    rankers = Rankers({each.name: searches(each) for each in hybrid})
+    keyword_rankers = Rankers({each.name: searches(each) for each in keywords})
     first_hits = [search_confidence.first_hits(arguments.data, collections) for collections in (hybrid, keywords)]
     arguments.models.mkdir(parents=True, exist_ok=True)
     for left_out in (*SETS, ""):
         sets = frozenset(SETS) - {left_out}
         option = rankers.choose(sets)
-        keyword_option = keyword_rankers.choose(sets, [each for each in OPTIONS if each.bm25 == option.bm25])
+        keyword_options = [option._replace(extras=extras, meaning=()) for extras in EXTRA_CHOICES]
+        keyword_option = keyword_rankers.choose(sets, keyword_options)
         confidences = [search_confidence.fit([hit for hit in hits if hit.set_name != left_out]) for hits in first_hits]
         model = Model(
             rankers.fitted(option, sets),

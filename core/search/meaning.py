@@ -19,12 +19,34 @@ from core.vectors import Vectors
 
 _SAMPLE = 256
 _TINY = 1e-6
+_DAMPED_AXES = 48
+_SHRINKAGE = 2.0
+
+
+class Whitening:
+    """Damps the directions in which a sample varies most. They tell subjects apart, and candidates share a subject."""
+
+    def __init__(self, sample: Floats) -> None:
+        self._centre = sample.mean(0)
+        centred = sample - self._centre
+        variances, loadings = np.linalg.eigh(centred @ centred.T)
+        noise = _SHRINKAGE * variances.sum() / sample.shape[1] + _TINY
+        variances, loadings = variances[-_DAMPED_AXES:].clip(_TINY), loadings[:, -_DAMPED_AXES:]
+        self._axes = centred.T @ loadings / np.sqrt(variances)
+        self._damping = 1 - np.sqrt((variances[0] + noise) / (variances + noise))
+        self.sample = self(sample)
+
+    def __call__(self, vectors: Floats) -> Floats:
+        moved = vectors - self._centre
+        moved -= (moved @ self._axes * self._damping) @ self._axes.T
+        return np.asarray(moved / (np.sqrt(np.vecdot(moved, moved))[..., None] + _TINY))
 
 
 class Background(NamedTuple):
     unrelated: Floats
     sample: Floats
     """The unrelated sentences, then chunks spread over the library."""
+    whitening: Whitening
 
 
 class Semantic(NamedTuple):
@@ -36,19 +58,22 @@ class Backgrounds:
     def __init__(self, state: State, vectors: Vectors) -> None:
         self._state, self._vectors = state, vectors
         self._unrelated: dict[str, Floats] = {}
-        self._last: tuple[str, Snapshot, Background] | None = None
+        self._last: tuple[str, Snapshot | None, Background] | None = None
 
     def get(self, encoder: Encoder, snapshot: Snapshot) -> Background:
-        if (last := self._last) and last[0] == encoder.identity and last[1] is snapshot:
+        last = self._last if self._last and self._last[0] == encoder.identity else None
+        if last and last[1] is snapshot:
             return last[2]
         unrelated = self._unrelated_vectors(encoder)
         ids = np.flatnonzero(snapshot.slot_of_chunk >= 0)
         vectors = self._vectors.vectors(ids[:: len(ids) // _SAMPLE + 1]).reshape(-1, encoder.dimension)
         embedded = vectors.any(1)
         sample = np.concatenate([unrelated, vectors[embedded]])
-        background = Background(unrelated, sample)
-        if embedded.all():
-            self._last = encoder.identity, snapshot, background
+        is_whole = embedded.all()
+        # While chunks are being embedded the sample keeps changing, and a new whitening costs several searches.
+        keeps = last and not is_whole and len(sample) < 2 * len(last[2].whitening.sample)
+        background = Background(unrelated, sample, last[2].whitening if last and keeps else Whitening(sample))
+        self._last = encoder.identity, snapshot if is_whole else None, background
         return background
 
     def _unrelated_vectors(self, encoder: Encoder) -> Floats:
@@ -71,12 +96,16 @@ def compare(
     """None if most candidates are not embedded yet. The few that are not count as near as their keywords suggest."""
     counts = candidates.chunk_counts
     firsts = candidates.chunk_offsets
-    cosines: Floats = vectors.cosines(vector, ranges(candidates.first_chunks, counts))
+    chunks = vectors.vectors(ranges(candidates.first_chunks, counts))
+    cosines: Floats = chunks @ vector
     missing = np.logical_or.reduceat(cosines == 0, firsts)
     if 2 * missing.sum() >= len(counts):
         return None
+    whitened = background.whitening(vector)
+    fine = background.whitening(chunks) @ whitened * (cosines != 0)
     if missing.any():
-        cosines = _imputed(cosines, firsts, counts, missing, keyword)
+        cosines, fine = (_imputed(values, firsts, counts, missing, keyword) for values in (cosines, fine))
+    fine /= 4 * (background.whitening.sample @ whitened).std() + _TINY
     reference = background.sample @ vector
     mean, spread = reference.mean(), reference.std() + _TINY
     floor = reference[: len(background.unrelated)].mean()
@@ -86,6 +115,8 @@ def compare(
         "cosine": best,
         "meaning": np.maximum.reduceat(standard, firsts),
         "mean_meaning": np.add.reduceat(standard, firsts) / counts,
+        "fine_meaning": np.maximum.reduceat(fine, firsts),
+        "mean_fine_meaning": np.add.reduceat(fine, firsts) / counts,
         "closeness": (best - floor) / (1 - floor + _TINY),
     }
     return Semantic(features, standard)

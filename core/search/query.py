@@ -77,7 +77,7 @@ class Query:
         self.text, runs, ignored = question
         tokens = [word for run in runs for word in run]
         core = self._core([word for word in tokens if word not in ignored])
-        self.has_subject = not CHAT_WORDS.issuperset(core)
+        self.has_subject = self._names_something(core - CHAT_WORDS)
         self.is_unspaced = any(map(is_unspaced, tokens))
         core = core or set(tokens[:CORE_WORDS])
         forms = vocabulary.analyser.forms
@@ -96,6 +96,10 @@ class Query:
             rarity = {word: self._rarity_if_indexed(word) * content.count(word) ** 0.5 for word in distinct}
             distinct = sorted(distinct, key=rarity.__getitem__, reverse=True)[:CORE_WORDS]
         return set(distinct)
+
+    def _names_something(self, words: set[str]) -> bool:
+        """One common character, as in 怎么写, does not."""
+        return len(words) > 1 or any(len(word) > 1 or self._general_frequency(word) < _GENERIC for word in words)
 
     def _rarity_if_indexed(self, word: str) -> float:
         text, key, _ = next(_word_terms(word, self._vocabulary.analyser.forms(word)))

@@ -57,9 +57,6 @@ class Vectors:
             return np.zeros((len(ids), self._encoders.current.dimension if self._encoders.current else 0), np.float32)
         return self._index.vectors(np.asarray(ids, np.int64))
 
-    def cosines(self, vector: Floats, ids: Ids | Sequence[int]) -> Floats:
-        return self.vectors(ids) @ vector
-
     def pending(self) -> int:
         """How many chunks wait for a vector. Loads nothing."""
         if not self._encoders.enabled:

@@ -45,7 +45,7 @@ def test_the_nearest_allowed_chunks_come_first(services):
     question = services.get(Encoders).current.query("年假几天")
     ids, cosines = vectors.search(question, 5, np.array([False, False, True]))
     assert ids.tolist() == [2]
-    assert vectors.cosines(question, [2, 999]) == pytest.approx([cosines[0], 0], abs=1e-3)
+    assert vectors.vectors([2, 999]) @ question == pytest.approx([cosines[0], 0], abs=1e-3)
     assert vectors.search(question, 5, np.zeros(0, bool))[0].size == 0
 
 
