@@ -27,15 +27,15 @@ async def with_offer(
 ) -> Outcome:
     """Add a button for the likeliest skill that was not asked.
 
-    There is none in a mode, where the person has chosen already, nor for what may be companion talk. Under the
-    answer to a plain question, the skill has to be a candidate, and not merely close.
+    There is none in a mode, where the person has chosen already, nor for what may be companion talk. A plain
+    question is for no built-in skill but search.
     """
     message, replies = turn.message, as_list(outcome)
     here = [at for at, reply in enumerate(replies) if isinstance(reply, Reply) and reply.blocks and not reply.to]
+    skills = turn.services.get(Skills)
+    others = [skill for name in route.close if name not in asked and (skill := skills.get(name))]
     is_plain = SEARCH in asked and is_lookup(message.text)
-    close = [candidate.skill for candidate in route.candidates] if is_plain else route.close
-    second = next((name for name in close if name not in asked), "")
-    skill = turn.services.get(Skills).get(second)
+    skill = next((other for other in others if not (is_plain and other.origin == "built_in")), None)
     if not (here and skill) or turn.conversation.get(MODE) or COMPANION in (*asked, *following, *route.close):
         return outcome
     kept = _MESSAGE.dump_python(message, mode="json")

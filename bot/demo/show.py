@@ -13,6 +13,10 @@ from bot.demo.terminal import Terminal
 from core.encoder import Encoders, cached_choice
 from core.errors import LarkwiseError
 from core.settings import Settings
+from core.vectors import Vectors
+
+_WORTH_WAITING_FOR = 2000
+"""Chunks: half a minute of embedding on two cores."""
 
 
 def run(settings: Settings, path: Path | None, questions: Sequence[str], *, interactive: bool) -> None:
@@ -27,7 +31,7 @@ async def _show(
     cached = cached_choice(settings)
     async with staged(settings.model_copy(update={"encoder": cached or settings.encoder}), folder) as stage:
         await _index(stage, path)
-        await _prepare_encoder(stage, wait=bool(cached) and (bool(questions) or path is None), cached=bool(cached))
+        await _prepare_encoder(stage, questions, wait=bool(cached and (questions or not path)), cached=bool(cached))
         terminal = Terminal(stage, console)
         for question in questions:
             await terminal.say(stage.lin, question)
@@ -54,9 +58,13 @@ async def _index(stage: Stage, path: Path | None) -> None:
         console.print(f"Indexed {count} document{'s' * (count != 1)} from {report.source.title}.")
 
 
-async def _prepare_encoder(stage: Stage, *, wait: bool, cached: bool) -> None:
+async def _prepare_encoder(stage: Stage, questions: Sequence[str], *, wait: bool, cached: bool) -> None:
     encoders = stage.services.get(Encoders)
-    if wait:
+    if wait and (pending := stage.services.get(Vectors).pending()) > _WORTH_WAITING_FOR:
+        console.print(f"Of {pending:,} chunks, only those that keywords find are embedded. `larkwise add` embeds all.")
+        for question in questions:
+            await stage.embed_for(question)
+    elif wait:
         with progress_bar("Embedding (LARKWISE_ENCODER=none skips this)") as progress:
             await stage.embed(progress)
     if wait or not encoders.enabled:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.server import serving
 from bot.simulator import Chat, Simulator, Space, User
-from core.access import EVERYONE
+from core.access import EVERYONE, OPERATOR
 from core.jobs import Jobs
 from core.search import Searcher
 from core.services import Services
@@ -18,6 +18,7 @@ from core.vectors import Vectors
 
 HERE = Path(__file__).parent
 HANDBOOK = HERE / "handbook"
+_EMBEDDED_HITS = 50
 OnProgress = Callable[[int, int], None]
 
 
@@ -39,6 +40,12 @@ class Stage:
 
     async def embed(self, progress: OnProgress) -> None:
         await asyncio.to_thread(self.services.get(Vectors).catch_up, progress)
+
+    async def embed_for(self, question: str) -> None:
+        """Only the passages that its words find."""
+        result = await asyncio.to_thread(self.services.get(Searcher).search, question, OPERATOR, limit=_EMBEDDED_HITS)
+        ids = [id_ for hit in result.hits for id_ in hit.chunk_ids]
+        await asyncio.to_thread(self.services.get(Vectors).embed_first, ids)
 
     async def settle(self) -> None:
         """Wait until the bot has nothing left to do."""

@@ -37,6 +37,7 @@ class Vectors:
         self._revision = -1
         self._alive: Mask = np.zeros(0, bool)
         self._missing: Ids = np.empty(0, np.int64)
+        self._preferred: Ids = np.empty(0, np.int64)
         self._closed = False
 
     @property
@@ -66,6 +67,13 @@ class Vectors:
         current = self._encoders.current
         return self._stored.count_missing(current.identity if current else self._encoders.pinned().get("identity", ""))
 
+    def embed_first(self, ids: Sequence[int]) -> None:
+        """Return once these chunks have vectors. Every thread of this process turns to them."""
+        self._preferred = np.asarray(ids, np.int64)
+        self.catch_up(limit=0)
+        while not self._closed and (left := int(np.isin(self._preferred, self._missing).sum())):
+            self.catch_up(limit=min(left, _BATCH))
+
     def catch_up(self, progress: Callable[[int, int], None] | None = None, *, limit: int | None = None) -> None:
         """Load the encoder, take in the stored vectors, and embed the chunks that have none, newest first.
 
@@ -77,7 +85,9 @@ class Vectors:
         while not self._closed:
             with self._changing:
                 index = self._follow(encoder)
-                batch = self._missing[::-1][: _BATCH if limit is None else max(0, min(_BATCH, limit - done))]
+                preferred = self._missing[np.isin(self._missing, self._preferred)]
+                waiting = preferred if len(preferred) else self._missing[::-1]
+                batch = waiting[: _BATCH if limit is None else max(0, min(_BATCH, limit - done))]
                 if not len(batch):
                     index.settle(self._alive)
                     return

@@ -188,7 +188,7 @@ async def test_the_manager_guards_itself_and_shows_admins_what_is_broken(bot, wr
 async def test_a_question_on_another_subject_goes_to_the_documents_whatever_it_resembles(bot):
     await bot.add({"自增": "# 自增 ID\n\n每台服务器各自缓存一段自增 ID，所以分配出来的 ID 不连续。"})
     card = await bot.ask("自增ID为什么不连续")
-    assert "各自缓存" in card.text
+    assert "各自缓存" in card.text and "改用" not in card.text
     for question in ("为什么不用 SVG？", "什么是桥方法？", "action 里面有什么？", "它能有多小呢？", "红烧肉怎么做"):
         await bot.ask("/new")
         card = await bot.ask(question)

@@ -49,6 +49,14 @@ def test_the_nearest_allowed_chunks_come_first(services):
     assert vectors.search(question, 5, np.zeros(0, bool))[0].size == 0
 
 
+def test_chosen_chunks_are_embedded_ahead_of_newer_ones(services):
+    put(services, "a", *random_texts(100))
+    vectors = services.get(Vectors)
+    vectors.embed_first([1, 3, 999])
+    assert vectors.vectors([1, 2, 3]).any(1).tolist() == [True, False, True]
+    assert len(embedded_by(services)) == 98
+
+
 def test_unchanged_text_is_never_embedded_again(services, start):
     first = put(services, "a", "甲", "乙", title="题")
     assert len(embedded_by(services)) == 2
