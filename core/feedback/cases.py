@@ -1,7 +1,8 @@
 """Turns the shared questions into cases to fit and to judge a ranking on."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,6 +18,14 @@ _CLICK = 0.3
 _FREE_CHOICES = 10
 
 
+class Layout(NamedTuple):
+    """All about a card, apart from its content, that sways which place is chosen."""
+
+    is_miss: bool
+    is_later: bool
+    size: int
+
+
 class Choice(NamedTuple):
     """One person preferred one of a card's sources to the others."""
 
@@ -26,12 +35,15 @@ class Choice(NamedTuple):
     """The chunks that it showed, in order."""
     place: int
     weight: float
-    layout: tuple[bool, bool, int]
-    """All about the card, apart from its content, that sways which place is chosen."""
+    layout: Layout
+
+    @property
+    def chunk(self) -> int:
+        return self.card[self.place]
 
     def worth(self, place: int) -> float:
-        """Fewer people look at a later source, so choosing it counts for more."""
-        return float(self.weight * (place + 1) ** 0.5)
+        """Fewer people look at a later source or a later card, so choosing there counts for more."""
+        return float(self.weight * (place + 1 + 2 * self.layout.is_later) ** 0.5)
 
 
 @dataclass(frozen=True)
@@ -62,25 +74,38 @@ class Cases:
     def _case(self, lesson: Lesson, chunk_ids: dict[Mark, int], labelled: set[str]) -> Case:
         shown: set[int] = set()
         choices: dict[str, Choice] = {}
+        passed_over: defaultdict[int, set[str]] = defaultdict(set)
         for asking in lesson.askings:
             answer = asking.answer
             if not all(mark in chunk_ids for mark in answer.shown):
                 continue
             card = tuple(chunk_ids[mark] for mark in answer.shown)
-            layout = (answer.lead is None, answer.round > 0, len(card))
+            layout = Layout(answer.lead is None, answer.round > 0, len(card))
             for opinion in asking.opinions:
                 if opinion.by_admin or not self._lessons.doubts(opinion.person):
                     shown.update(card)
                     if preferred := _preference(opinion, answer):
                         choices[opinion.person] = Choice(opinion.person, opinion.by_admin, card, *preferred, layout)
+                    for chunk_id in card[: preferred[0] if preferred else None] if opinion.rating else ():
+                        passed_over[chunk_id].add(opinion.person)
         is_held_out = draw(lesson) < _HELD_OUT or any(asking.answer.id in labelled for asking in lesson.askings)
-        return Case(lesson.question, is_held_out, frozenset(shown), list(choices.values()))
+        return Case(lesson.question, is_held_out, frozenset(shown), _without_slips(choices.values(), passed_over))
 
 
 def _preference(opinion: Opinion, answer: Answer) -> tuple[int, float] | None:
     if confirmed := [place for place, sign in opinion.verdicts(answer).items() if sign > 0]:
         return confirmed[-1], 1.0
     return (opinion.opened[-1], _CLICK) if opinion.opened and not opinion.rating else None
+
+
+def _without_slips(choices: Collection[Choice], passed_over: Mapping[int, set[str]]) -> list[Choice]:
+    """What only one person chose, and two others passed over, is more likely a slip than an answer."""
+    counts = Counter(choice.chunk for choice in choices)
+    return [
+        choice
+        for choice in choices
+        if choice.by_admin or counts[choice.chunk] > 1 or len(passed_over[choice.chunk] - {choice.person}) < 2
+    ]
 
 
 def _balanced(cases: list[Case]) -> list[Case]:

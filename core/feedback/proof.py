@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.feedback.cases import Case, Choice
+from core.feedback.cases import Case, Choice, Layout
 
 FEWEST_QUESTIONS = 20
 _Z95 = 1.96
@@ -27,7 +27,7 @@ class Proof:
     people: int = 0
     before: float = 0.0
     after: float = 0.0
-    """The mean reciprocal rank of the source that people chose, among those on their card."""
+    """The reciprocal rank of the source that people chose, among those shown for its question; a geometric mean."""
     low: float = 0.0
     high: float = 0.0
     """The 95% interval of the gain."""
@@ -45,13 +45,15 @@ class _Row(NamedTuple):
     """The gain, less what people who choose by place alone would have given."""
 
 
-def reciprocal_ranks(card: Sequence[int], ranks: Ranks) -> list[float]:
-    order = [ranks.get(chunk_id, math.inf) for chunk_id in card]
-    return [1 / sum(other <= rank for other in order) for rank in order]
+def merits(case: Case, ranks: Ranks) -> dict[int, float]:
+    """For each chunk that was shown, the logarithm of its reciprocal rank among them."""
+    order = {chunk_id: ranks.get(chunk_id, math.inf) for chunk_id in case.shown}
+    return {id_: -math.log(sum(other <= rank for other in order.values())) for id_, rank in order.items()}
 
 
 def prove(cases: Sequence[Case], current: Sequence[Ranks], candidate: Sequence[Ranks]) -> Proof:
-    """Random votes favour any ranking that lifts later places, so the gain must also go beyond position."""
+    """Certainty is asked of the gain beyond position, which random votes cannot give. The plain gain need only be
+    positive: people stop at the first good source, so it understates a ranking that lifts another good one."""
     rows = _rows(cases, current, candidate)
     weight = sum(row.weight for row in rows)
     before = sum(row.before for row in rows) / weight
@@ -62,34 +64,33 @@ def prove(cases: Sequence[Case], current: Sequence[Ranks], candidate: Sequence[R
         objection = "the gain rests on one person"
     if not objection and _in_ten(cases, candidate) < _KEPT_IN_TEN * _in_ten(cases, current):
         objection = "it loses confirmed answers from the first ten hits"
-    interval = gain - _Z95 * error, gain + _Z95 * error
-    return Proof(0, len(cases), 0, before, before + gain, *interval, objection)
+    start, after, low, high = np.exp(before + np.array([0, gain, gain - _Z95 * error, gain + _Z95 * error])).tolist()
+    return Proof(0, len(cases), 0, start, after, low - start, high - start, objection)
 
 
 def _objection(rows: Sequence[_Row]) -> str:
     if len({row.case for row in rows}) < FEWEST_QUESTIONS:
         return "too little feedback"
-    gain, error = _mean(rows, [row.gain for row in rows])
-    if gain <= _Z95 * error:
+    if sum(row.gain for row in rows) <= 0:
         return "no clear gain"
     gain, error = _mean(rows, [row.beyond_position for row in rows])
     return "" if gain > _Z_BEYOND_POSITION * error else "the gain is no more than position explains"
 
 
 def _rows(cases: Sequence[Case], current: Sequence[Ranks], candidate: Sequence[Ranks]) -> list[_Row]:
-    chosen: defaultdict[object, Counter[int]] = defaultdict(Counter)
+    chosen: defaultdict[Layout, Counter[int]] = defaultdict(Counter)
     for case in cases:
         for choice in case.choices:
             chosen[choice.layout][choice.place] += 1
     rows = []
     for number, case in enumerate(cases):
+        before, after = (merits(case, ranks[number]) for ranks in (current, candidate))
         for choice in case.choices:
-            before, after = (reciprocal_ranks(choice.card, ranks[number]) for ranks in (current, candidate))
-            gains = [choice.worth(place) * (after[place] - before[place]) for place in range(len(choice.card))]
+            gains = [choice.worth(place) * (after[id_] - before[id_]) for place, id_ in enumerate(choice.card)]
             places, worth = chosen[choice.layout], choice.worth(choice.place)
             expected = sum(count * gains[place] for place, count in places.items()) / places.total()
             gain = gains[choice.place]
-            rows.append(_Row(number, choice, worth, worth * before[choice.place], gain, gain - expected))
+            rows.append(_Row(number, choice, worth, worth * before[choice.chunk], gain, gain - expected))
     return rows
 
 
@@ -103,7 +104,7 @@ def _mean(rows: Sequence[_Row], values: Sequence[float]) -> tuple[float, float]:
 
 def _in_ten(cases: Sequence[Case], rankings: Sequence[Ranks]) -> float:
     return sum(
-        choice.weight * (ranks.get(choice.card[choice.place], math.inf) <= 10)
+        choice.weight * (ranks.get(choice.chunk, math.inf) <= 10)
         for case, ranks in zip(cases, rankings, strict=True)
         for choice in case.choices
     )

@@ -24,7 +24,7 @@ STEERED = 25
 
 _BUCKETS = 8192
 _RANK = 48
-_RIDGE = 5.0
+_RIDGE = 8.0
 _STRETCH = 1.5
 """Mistaken votes make the fitted strength too cautious."""
 _ARRAYS = ("rarity", "centre", "narrow", "widen")

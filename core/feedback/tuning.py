@@ -8,7 +8,7 @@ import numpy as np
 from core.access import OPERATOR
 from core.errors import LarkwiseError
 from core.feedback.cases import Case, Cases
-from core.feedback.proof import FEWEST_QUESTIONS, Proof, prove, reciprocal_ranks
+from core.feedback.proof import FEWEST_QUESTIONS, Proof, merits, prove
 from core.feedback.steering import STEERED, Steerer
 from core.feedback.versions import Tuning, Version, Versions
 from core.search import Model, Searcher, fitting
@@ -73,8 +73,8 @@ class Tuner:
             for factor in factors
         ]
         models = [current, *(_with(current, {name: value}) for name, value in steps)]
-        merits = np.array([[_merit(case, self._ranks(case, Version(0, model))) for model in models] for case in cases])
-        gains = merits[:, 1:] - merits[:, :1]
+        table = np.array([[_merit(case, self._ranks(case, Version(0, model))) for model in models] for case in cases])
+        gains = table[:, 1:] - table[:, :1]
         is_clear = gains.mean(0) > 2 * gains.std(0) / len(gains) ** 0.5
         moves = dict(steps[at] for at in gains.mean(0).argsort() if is_clear[at])
         return _with(self._versions.base, {name: getattr(current, name) for name in PARAMETERS} | moves)
@@ -89,7 +89,7 @@ class Tuner:
             places = _places(ranked, case)
             grades = np.zeros(len(ranked.scores))
             for choice in case.choices:
-                if (at := places.get(choice.card[choice.place])) is not None:
+                if (at := places.get(choice.chunk)) is not None:
                     grades[at] += choice.worth(choice.place)
             if len(shown := sorted(set(places.values()))) > 1 and grades.any():
                 features = {name: values[shown] for name, values in ranked.features.items()}
@@ -141,4 +141,5 @@ def _places(ranked: Ranked, case: Case) -> dict[int, int]:
 
 
 def _merit(case: Case, ranks: dict[int, int]) -> float:
-    return sum(each.worth(each.place) * reciprocal_ranks(each.card, ranks)[each.place] for each in case.choices)
+    of_chunk = merits(case, ranks)
+    return sum(choice.worth(choice.place) * of_chunk[choice.chunk] for choice in case.choices)

@@ -11,6 +11,7 @@ from bot.cli import main
 from core.access import EVERYONE, OPERATOR
 from core.documents import Document, Section
 from core.feedback import Answer, Feedback
+from core.feedback.cases import Cases
 from core.feedback.finder import Finder
 from core.feedback.marks import Mark
 from core.feedback.trials import Trials
@@ -104,6 +105,15 @@ def test_two_stray_votes_do_not_lend_one_person_a_majority(team):
     team.vote("ou_a", 0, "honest")
     team.vote("ou_b", 1, "honest")
     assert team.play("honest", ["ou_loud"]).proof["objection"] == "the gain rests on one person"
+
+
+def test_a_choice_that_two_others_passed_over_is_not_learned_from(team):
+    topic = next(topic for topic in range(TOPICS) if not team.hits(topic)[0].document.key.endswith("right"))
+    for user, kind in (("ou_a", "hostile"), ("ou_b", "honest"), ("ou_c", "honest")):
+        team.vote(user, topic, kind)
+        team.vote(user, topic + 1, "honest")
+    [case] = [case for case in team.services.get(Cases).gather() if case.question == name_of(topic)]
+    assert [choice.place for choice in case.choices] == [1, 1]
 
 
 def test_people_who_flip_coins_stop_counting_even_when_three_agree(team):
