@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 import threading
 import time
@@ -101,6 +102,7 @@ def recipe(store: Path, model: str, _: object) -> tuple[Encode, Search]:
 
 def lancedb(store: Path, model: str, _: object) -> tuple[Encode, Search]:
     """Hybrid search with its default vector index and fusion, and a full-text index over the words that jieba cut."""
+    os.environ["LANCEDB_LOG"] = "error"  # two warnings for each query would be timed too
     import lancedb
     import pyarrow as pa
     from lancedb.index import FTS, IvfPq

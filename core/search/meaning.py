@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from core.encoder import Encoder
 from core.search.arrays import Floats, Ints, Mask, ranges
@@ -56,6 +57,7 @@ class Semantic(NamedTuple):
 
 class Backgrounds:
     def __init__(self, state: State, vectors: Vectors) -> None:
+        threadpool_limits(1, "blas")  # waking its threads costs more than a search's small products do
         self._state, self._vectors = state, vectors
         self._unrelated: dict[str, Floats] = {}
         self._last: tuple[str, Snapshot | None, Background] | None = None
