@@ -38,7 +38,7 @@ class Result:
     confidence: float
     hits: list[Hit]
     timings: dict[str, float] = field(default_factory=dict)
-    """Seconds, by stage. Encoding and vectors run beside analysis and keywords."""
+    """Seconds, by stage."""
     corrections: dict[str, str] = field(default_factory=dict)
     """Typos, and what was searched in their place."""
     terms: list[str] = field(default_factory=list)

@@ -2,16 +2,14 @@
 
 import sqlite3
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from core.access import Reader
-from core.encoder import Encoder, Encoders
+from core.encoder import Encoders
 from core.search import candidates, ranking, typos
-from core.search.arrays import Floats
+from core.search.arrays import Floats, Ints
 from core.search.candidates import Candidates
 from core.search.index import KeywordIndex
 from core.search.matching import Lexical, match
@@ -81,7 +79,6 @@ class Retriever:
         self._ranking = settings.search.ranking
         self._library, self._index, self._word_lists = library, index, word_lists
         self._encoders, self._vectors, self._backgrounds = encoders, vectors, backgrounds
-        self._beside = ThreadPoolExecutor(thread_name_prefix="nearest")
 
     def rank(self, request: Request) -> Ranked | None:
         """None if nothing matches. Starts again if the file turns out damaged, or loses passages meanwhile."""
@@ -97,13 +94,7 @@ class Retriever:
 
     def _rank(self, request: Request, snapshot: Snapshot) -> Ranked | None:
         model, visible = request.model, snapshot.visible(request.reader, request.only)
-        encoder = self._encoders.current if self._vectors.ready else None
-        # The encoder and Faiss release the interpreter lock, so they run beside the work on keywords.
-        look_up = partial(self._beside.submit, self._nearest, request, snapshot, visible)
-        nearest = look_up(encoder, request.question) if encoder else None
         query, corrections = self._understand(request, snapshot, visible)
-        if encoder and corrections:
-            nearest = look_up(encoder, query.text)
         request.watch.lap("analysis")
         if not query.terms or not (visible.size or snapshot.is_partial):
             return None
@@ -112,12 +103,12 @@ class Retriever:
             slots = np.union1d(slots, snapshot.slot_of_chunk[boosted])
         request.watch.lap("keywords")
         unindexed: list[Passage] = []
-        if nearest:
-            vector, near_slots, timings = nearest.result()
-            slots = np.array(sorted({*slots.tolist(), *near_slots}), np.intp)
+        if encoder := self._encoders.current if self._vectors.ready else None:
+            vector = encoder.query(query.text)
+            request.watch.lap("encoding")
+            slots = self._with_nearest(slots, vector, snapshot, visible, max(VECTOR_CANDIDATES, request.limit))
             unindexed = self._unindexed(vector, snapshot, request) if snapshot.is_partial else []
             request.watch.lap("vectors")
-            request.watch.timings |= timings
         if not (passages := candidates.load(snapshot, slots) + unindexed):
             return None
         pool = Candidates.of(passages)
@@ -142,16 +133,10 @@ class Retriever:
             runs = question_runs(text, vocabulary)
         return Query(runs, vocabulary, snapshot, request.focus), corrections
 
-    def _nearest(
-        self, request: Request, snapshot: Snapshot, visible: Visible, encoder: Encoder, text: str
-    ) -> tuple[Floats, list[int], dict[str, float]]:
-        """The text's vector, the slots nearest to it, and how long each took."""
-        watch, count = Stopwatch(), max(VECTOR_CANDIDATES, request.limit)
-        vector = encoder.query(text)
-        watch.lap("encoding")
+    def _with_nearest(self, slots: Ints, vector: Floats, snapshot: Snapshot, visible: Visible, count: int) -> Ints:
         chunk_ids, _ = self._vectors.search(vector, 2 * count, visible.chunks)
-        watch.lap("vectors")
-        return vector, list(dict.fromkeys(snapshot.slot_of_chunk[chunk_ids].tolist()))[:count], watch.timings
+        nearest = list(dict.fromkeys(snapshot.slot_of_chunk[chunk_ids].tolist()))[:count]
+        return np.array(sorted({*slots.tolist(), *nearest}), np.intp)
 
     def _unindexed(self, vector: Floats, snapshot: Snapshot, request: Request) -> list[Passage]:
         """While the keyword file is being built, vectors reach the chunks it lacks."""
