@@ -11,11 +11,14 @@ from core.text import sentences
 _WHOLE_UP_TO = 60
 """A passage this short is its own answer."""
 _ENOUGH = 40
+_EXPLANATION = 100
+"""For a question of why, since the sentence that matches best often only restates the question."""
 _AT_MOST = 400
 _FAINT = 0.08
 _ASKS_AMOUNT = re.compile(
     r"[几幾]|多[少久大长長远遠高]|何[时時]|[时時]候|哪一?[年天]|how (?:many|much|long|often)|\bwhen\b", re.I
 )
+_ASKS_EXPLANATION = re.compile(r"[为為]什[么麼]|为啥|原因|\bwhy\b", re.I)
 _AMOUNT = re.compile(r"\d|[一二两三四五六七八九十百千万半][个天年月日周次元岁倍]")
 _LEADS_ON = re.compile(r"[:：?？]\W{0,2}$|如下。$|^\*\*.*\*\*$")
 _ITEM = re.compile(r"[-*+] |\d{1,3}[.)、]|[(（][\d一二三四五六七八九十]+[)）]")
@@ -57,7 +60,8 @@ def extract(question: str, texts: Sequence[str], scores: Floats) -> str:
     first, end = close[0], close[-1] + 1
     if any(sentence.is_row or sentence.is_fence for sentence in found[first:end]):
         first, end = best, best + 1
-    return _written(_extended(found[first:end], chain(found[end:], later)))
+    least = _EXPLANATION if _ASKS_EXPLANATION.search(question) else 0
+    return _written(_extended(found[first:end], chain(found[end:], later), least))
 
 
 def joined(texts: Sequence[str]) -> str:
@@ -76,8 +80,11 @@ def _sentences(text: str) -> Iterator[_Sentence]:
         end = start + len(sentence)
 
 
-def _extended(chosen: list[_Sentence], following: Iterator[_Sentence]) -> list[_Sentence]:
-    """A question or a lead-in brings what it leads to, and a very short answer the rest of its line."""
+def _extended(chosen: list[_Sentence], following: Iterator[_Sentence], least: int = 0) -> list[_Sentence]:
+    """A question or a lead-in brings what it leads to, and a very short answer the rest of its line.
+
+    Up to `least` characters, whatever prose follows is taken.
+    """
     leads_on, own = _LEADS_ON.search(chosen[-1].text) is not None, len(chosen)
     size = sum(len(sentence.text) for sentence in chosen)
     for sentence in following:
@@ -85,7 +92,8 @@ def _extended(chosen: list[_Sentence], following: Iterator[_Sentence]) -> list[_
             return [*chosen, sentence, *_up_to_fence(following)] if len(chosen) == own else chosen
         same_line = "\n" not in sentence.gap and not _LEADS_ON.search(sentence.text)
         is_led_to = len(chosen) == own or same_line or sentence.is_row or _ITEM.match(sentence.text)
-        if not ((leads_on and is_led_to and size < _AT_MOST) or (same_line and size < _ENOUGH)):
+        is_short = size < max(_ENOUGH * same_line, least * (not sentence.is_row))
+        if not (is_short or (leads_on and is_led_to and size < _AT_MOST)):
             break
         chosen.append(sentence)
         size += len(sentence.text)

@@ -149,6 +149,8 @@ class Sources:
         return self._services.get(FeishuConnector)
 
     def _connector(self, kind: str) -> Connector:
+        if kind not in (SAVED, FOLDER, FEISHU, WEB):  # such as the corpus that `eval retrieval --store` leaves
+            raise Refusal("sources.not_syncable")
         return self._services.get(Saved) if kind == SAVED else self._addable(kind)
 
     def _addable(self, kind: str) -> Addable:

@@ -26,6 +26,7 @@ TABLE = "| 城市 | 住宿上限 |\n| --- | --- |\n" + "\n".join(f"| 城市{n}�
             "```sh\nsystemctl restart app\n```",
             "行政部",
         ),
+        (f"{FILLER}\n\n打卡时提示定位失败。\n\n多半是没给飞书位置权限。", "为什么打卡定位失败", "位置权限", "行政部"),
         (TABLE + "\n| 拉萨 | 520元 |", "拉萨住宿上限", "| 城市 | 住宿上限 |\n| --- | --- |\n| 拉萨 | 520元 |", "159"),
         (
             "The office has a fine view of the river. Parking costs 40 dollars a month, paid with the rent.",

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from core.access import ADMINS, OPERATOR
+from core.access import ADMINS, EVERYONE, OPERATOR
+from core.documents import Document, Section
+from core.search.evaluation import Evaluation
 from core.sources import Sources
 from core.store.library import Library
 from tests.sources import files
@@ -169,3 +171,10 @@ async def test_a_section_is_shown_whole_or_around_the_citation(bot, click, sente
     passage = await click(bot.user, await bot.ask("/search 口令"), "看原文", "青柠")
     section = await click(bot.user, passage, "看整节", "青柠")
     assert ("开头" in section.text, "每月一次" in section.text) == (is_whole, False)
+
+
+async def test_a_corpus_left_by_an_evaluation_is_not_taken_for_a_folder(bot):
+    bot.services.get(Evaluation).index([Document("a", "仓库", (Section("仓库口令是青柠。"),), frozenset([EVERYONE]))])
+    await bot.ask("/sync", bot.admin)
+    assert "不能同步" in (await bot.feishu.next_message()).text
+    assert "青柠" in (await bot.ask("/search 仓库口令")).text
