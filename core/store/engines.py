@@ -3,6 +3,7 @@
 import getpass
 import json
 import math
+import socket
 import sqlite3
 import ssl
 import time
@@ -82,6 +83,8 @@ def postgres_engine(text: str) -> Engine:
     # Many rows in one INSERT. Left to itself, pg8000 makes three round trips for each.
     engine.dialect.use_insertmanyvalues_wo_returning = True
     engine.dialect.do_close = _close  # type: ignore[method-assign]
+    if "unix_sock" not in arguments:
+        event.listen(engine, "connect", _send_at_once)
     event.listen(engine, "checkin", _note_use)
     event.listen(engine, "checkout", _ping_if_idle)
     event.listen(engine, "handle_error", _notice_lost_server)
@@ -92,6 +95,11 @@ def _close(dbapi_connection: Any) -> None:
     """Saying goodbye to a server that is gone fails, which is not worth a traceback in the log."""
     with suppress(Exception):
         dbapi_connection.close()
+
+
+def _send_at_once(connection: Any, _: Any) -> None:
+    """pg8000 writes a long statement in pieces, and without this the last one waits 40 ms for an acknowledgement."""
+    connection._usock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _note_use(_: Any, entry: ConnectionPoolEntry) -> None:

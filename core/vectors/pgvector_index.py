@@ -13,7 +13,7 @@ from core.vectors.stored import StoredVectors
 
 EXACT_UP_TO = 4096
 """A search among more chunks than this is approximate."""
-_BREADTH = 200
+_BREADTH = 280
 _MOST_DIMENSIONS = 4000
 
 # The encoder's identity, which is hexadecimal, and the dimension are written into the statements, because a partial
