@@ -86,20 +86,28 @@ class Jobs:
         self._writer = ThreadPoolExecutor(1, "jobs")
         self._waiting: list[tuple[Job | Callable[[Connection], Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
+        self._unstored = 0
         self._burst_until = 0.0
         self.changed: defaultdict[Queue, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def add(self, job: Job) -> bool:
         """Return once the job is on disk; False if its key was already known."""
-        is_new: bool = await self._submit(job)
+        self._unstored += 1
+        try:
+            is_new: bool = await self._submit(job)
+        finally:
+            if self._unstored >= _BURST_SIZE:
+                self._burst_until = time.monotonic() + _BURST_SECONDS
+            self._unstored -= 1
         self.changed[job.queue].set()
         return is_new
 
     async def claim(self, queue: Queue, most: int) -> list[Job]:
-        """During a burst of new jobs this first waits a little: storing them has a deadline, doing them has none."""
+        """During a burst of new jobs this waits, then takes one: storing them has a deadline, doing them has none."""
         patience = time.monotonic() + _BURST_PATIENCE
-        while (wait := min(self._burst_until, patience) - time.monotonic()) > 0:  # noqa: ASYNC110
-            await asyncio.sleep(wait)
+        while self._is_bursting() and time.monotonic() < patience:  # noqa: ASYNC110
+            await asyncio.sleep(_BURST_SECONDS)
+        most = 1 if self._is_bursting() else most
 
         def claim(connection: Connection) -> list[Job]:
             now = time.time()
@@ -175,6 +183,9 @@ class Jobs:
     def close(self) -> None:
         self._writer.shutdown()
 
+    def _is_bursting(self) -> bool:
+        return self._unstored >= _BURST_SIZE or time.monotonic() < self._burst_until
+
     def _store(self, connection: Connection, new: Sequence[Job]) -> set[str]:
         now = time.time()
         fixed = {"state": "open", "attempts": 0, "created_at": now, "due_at": 0}
@@ -198,8 +209,6 @@ class Jobs:
     async def _flush(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            if sum(isinstance(write, Job) for write, _ in batch) >= _BURST_SIZE:
-                self._burst_until = time.monotonic() + _BURST_SECONDS
             commit = asyncio.wrap_future(self._writer.submit(self._commit, [write for write, _ in batch]))
             await asyncio.wait([commit])
             error = commit.exception()

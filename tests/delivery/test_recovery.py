@@ -58,6 +58,17 @@ async def test_a_retried_letter_waits_for_the_job_that_runs_in_its_lane(settings
         assert [job.key for job in await jobs.claim("inbox", 9)] == ["first"]
 
 
+async def test_a_flood_of_events_slows_the_work_on_them_but_does_not_stop_it(settings, monkeypatch):
+    monkeypatch.setattr("core.jobs._BURST_PATIENCE", 0)
+    with closing(Database(settings)) as database, closing(Jobs(database)) as jobs:
+        flood = asyncio.gather(*(jobs.add(Job("inbox", str(number), {})) for number in range(50)))
+        await asyncio.sleep(0)
+        assert len(await jobs.claim("inbox", 50)) == 1
+        await flood
+        monkeypatch.undo()
+        assert len(await jobs.claim("inbox", 50)) == 49
+
+
 async def test_a_second_try_with_nothing_to_say_takes_down_the_first_ones_card(bot, endings):
     await bot.feishu.say(bot.user, "/run")
     card = await bot.feishu.next_message(streaming=True)
