@@ -149,8 +149,6 @@ class Sources:
         return self._services.get(FeishuConnector)
 
     def _connector(self, kind: str) -> Connector:
-        if kind not in (SAVED, FOLDER, FEISHU, WEB):  # such as the corpus that `eval retrieval --store` leaves
-            raise Refusal("sources.not_syncable")
         return self._services.get(Saved) if kind == SAVED else self._addable(kind)
 
     def _addable(self, kind: str) -> Addable:
@@ -159,4 +157,8 @@ class Sources:
             from core.sources.links import Links
 
             return self._services.get(Links)
-        return self._feishu() if kind == FEISHU else self._services.get(Folders)
+        if kind == FEISHU:
+            return self._feishu()
+        if kind == FOLDER:
+            return self._services.get(Folders)
+        raise Refusal("sources.not_syncable")  # such as the corpus that `eval retrieval --store` leaves
