@@ -86,7 +86,8 @@ class Cases:
                     shown.update(card)
                     if preferred := _preference(opinion, answer):
                         choices[opinion.person] = Choice(opinion.person, opinion.by_admin, card, *preferred, layout)
-                    for chunk_id in card[: preferred[0] if preferred else None] if opinion.rating else ():
+                    above_choice = card[: preferred[0]] if preferred else card
+                    for chunk_id in above_choice if opinion.rating else ():
                         passed_over[chunk_id].add(opinion.person)
         is_held_out = draw(lesson) < _HELD_OUT or any(asking.answer.id in labelled for asking in lesson.askings)
         return Case(lesson.question, is_held_out, frozenset(shown), _without_slips(choices.values(), passed_over))
