@@ -54,7 +54,7 @@ class Clicks:
         errand = ERRAND.dump_python(Errand(origin, Later(button["action"], button["data"])), mode="json")
         key = f"click:{card}:{button['once']}" if button["once"] else f"event:{event_id}"
         lane = lane_of(chat_id, origin.thread_id, user_id)
-        if not await self._jobs.add(
+        if not await self._jobs.add_if_new(
             Job("inbox", key, {"type": ACTION, "event": errand}, lane, self._state.person(user_id))
         ):
             return _toast("info", say("chat.click_spent", language))

@@ -1,6 +1,7 @@
 """Takes verified events from either transport and stores those that need work."""
 
 import logging
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -22,7 +23,7 @@ class NotStored(Exception):
 class Inbox:
     def __init__(self, jobs: Jobs, state: State, clicks: Clicks) -> None:
         self._jobs = jobs
-        self._state = state
+        self._person = lru_cache(4096)(state.person)
         self._clicks = clicks
 
     async def accept(self, envelope: events.Envelope) -> dict[str, Any]:
@@ -55,13 +56,13 @@ class Inbox:
             ):
                 return None
             lane = lane_of(message.chat_id, message.thread_id, user_id)
-            return Job("inbox", message.message_id, payload, lane, self._state.person(user_id))
+            return Job("inbox", message.message_id, payload, lane, self._person(user_id))
         if kind in (events.REACTED, events.UNREACTED):
             reacted = events.Reacted.model_validate(event)
             user_id = reacted.user_id.open_id if reacted.user_id and reacted.operator_type == "user" else ""
             if not user_id or reacted.reaction_type.emoji_type not in events.RATINGS:
                 return None
-            return Job("inbox", key, payload, lane_of(reacted.message_id, "", user_id), self._state.person(user_id))
+            return Job("inbox", key, payload, lane_of(reacted.message_id, "", user_id), self._person(user_id))
         if kind == events.RECALLED:
             events.Recalled.model_validate(event)
             return Job("inbox", key, payload)

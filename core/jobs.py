@@ -3,20 +3,19 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import orjson
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, literal_column, select, update
 from sqlalchemy.exc import DBAPIError
 
-from core.store.database import Database
+from core.store.database import Database, batches
 from core.store.engines import to_json
+from core.store.group_commit import GroupCommit
 from core.store.tables.jobs import jobs
 
-T = TypeVar("T")
 Queue = Literal["inbox", "outbox", "work"]
 
 LEASE_SECONDS = 15.0
@@ -53,6 +52,10 @@ _CLAIM = (
     .returning(jobs.c.queue, jobs.c.key, jobs.c.payload, jobs.c.lane, jobs.c.person, jobs.c.attempts, jobs.c.created_at)
 )
 _CHANGE = update(jobs).where(jobs.c.key == bindparam("job"), jobs.c.state == _OPEN)
+# SQLAlchemy would insert or return row by row, and at each row the writer would wait for the GIL.
+_INSERT = """{verb} INTO jobs (key, queue, lane, person, payload, created_at, state, attempts, due_at)
+    VALUES {rows} ON CONFLICT DO NOTHING"""
+_ROW = "(?, ?, ?, ?, ?, ?, 'open', 0, 0)"
 
 
 @dataclass(frozen=True)
@@ -78,29 +81,32 @@ class DeadLetter:
 
 
 class Jobs:
-    """Writes that arrive together share one transaction, and so one flush to disk."""
-
     def __init__(self, database: Database) -> None:
         self._engine = database.queue
-        self._insert = database.insert(jobs).on_conflict_do_nothing().returning(jobs.c.key)
-        self._writer = ThreadPoolExecutor(1, "jobs")
-        self._waiting: list[tuple[Job | Callable[[Connection], Any], asyncio.Future[Any]]] = []
-        self._flushing: asyncio.Task[None] | None = None
+        # With OR FAIL, SQLite keeps no journal for undoing the one statement; its whole transaction is undone anyway.
+        self._verb, mark = ("INSERT", "%s") if database.is_postgres else ("INSERT OR FAIL", "?")
+        self._row = _ROW.replace("?", mark)
+        self._commits: GroupCommit[Job] = GroupCommit(database.queue, self._store)
         self._unstored = 0
         self._burst_until = 0.0
         self.changed: defaultdict[Queue, asyncio.Event] = defaultdict(asyncio.Event)
 
-    async def add(self, job: Job) -> bool:
-        """Return once the job is on disk; False if its key was already known."""
+    async def add(self, job: Job) -> None:
+        """Return once the job is on disk. One whose key is already known is dropped."""
         self._unstored += 1
         try:
-            is_new: bool = await self._submit(job)
+            await self._commits.store(job)
         finally:
             if self._unstored >= _BURST_SIZE:
                 self._burst_until = time.monotonic() + _BURST_SECONDS
             self._unstored -= 1
         self.changed[job.queue].set()
-        return is_new
+
+    async def add_if_new(self, job: Job) -> bool:
+        """Like `add`, but takes a statement of its own in order to tell whether the key was new."""
+        stored = await self._commits.run(lambda connection: self._store(connection, [job]))
+        self.changed[job.queue].set()
+        return bool(stored)
 
     async def claim(self, queue: Queue, most: int) -> list[Job]:
         """During a burst of new jobs this waits, then takes one: storing them has a deadline, doing them has none."""
@@ -114,7 +120,7 @@ class Jobs:
             rows = connection.execute(_CLAIM, {"name": queue, "now": now, "most": most, "until": now + LEASE_SECONDS})
             return [Job(row[0], row[1], orjson.loads(row[2]), *row[3:]) for row in rows]
 
-        return await self._write(claim)
+        return await self._commits.run(claim)
 
     async def finish(self, job: Job, then: Sequence[Job] = (), *, error: str | None = None) -> None:
         """End a job and add those that follow from it, together. With an error it stays as a dead letter."""
@@ -124,7 +130,7 @@ class Jobs:
             if connection.execute(_CHANGE, {"job": job.key, **ending}).rowcount:
                 self._store(connection, then)
 
-        await self._write(finish)
+        await self._commits.run(finish)
         for follower in then:
             self.changed[follower.queue].set()
 
@@ -139,7 +145,7 @@ class Jobs:
             connection.execute(update(jobs).where(jobs.c.id.in_(free)).values(due_at=time.time() + seconds))
 
         if keys:
-            await self._write(hold)
+            await self._commits.run(hold)
 
     def release_all(self) -> None:
         """End every lease and wait. Only for a server that is alone on its store."""
@@ -181,49 +187,16 @@ class Jobs:
             connection.execute(delete(jobs).where(jobs.c.state != _OPEN, jobs.c.due_at < time.time() - KEEP_SECONDS))
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._commits.close()
 
     def _is_bursting(self) -> bool:
         return self._unstored >= _BURST_SIZE or time.monotonic() < self._burst_until
 
-    def _store(self, connection: Connection, new: Sequence[Job]) -> set[str]:
-        now = time.time()
-        fixed = {"state": "open", "attempts": 0, "created_at": now, "due_at": 0}
-        rows = [
-            {"key": j.key, "queue": j.queue, "lane": j.lane, "person": j.person, "payload": to_json(j.payload), **fixed}
-            for j in new
-        ]
-        return set(connection.scalars(self._insert, rows)) if rows else set()
-
-    async def _write(self, change: Callable[[Connection], T]) -> T:
-        result: T = await self._submit(change)
-        return result
-
-    def _submit(self, write: Job | Callable[[Connection], Any]) -> asyncio.Future[Any]:
-        future = asyncio.get_running_loop().create_future()
-        self._waiting.append((write, future))
-        if self._flushing is None or self._flushing.done():
-            self._flushing = asyncio.create_task(self._flush())
-        return future
-
-    async def _flush(self) -> None:
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
-            commit = asyncio.wrap_future(self._writer.submit(self._commit, [write for write, _ in batch]))
-            await asyncio.wait([commit])
-            error = commit.exception()
-            for position, (_, future) in enumerate(batch):
-                if not future.cancelled():
-                    future.set_exception(error) if error else future.set_result(commit.result()[position])
-
-    def _commit(self, writes: list[Job | Callable[[Connection], Any]]) -> list[Any]:
-        results = []
-        with self._engine.begin() as connection:
-            new_keys = self._store(connection, [write for write in writes if isinstance(write, Job)])
-            for write in writes:
-                if isinstance(write, Job):
-                    results.append(write.key in new_keys)
-                    new_keys.discard(write.key)
-                else:
-                    results.append(write(connection))
-        return results
+    def _store(self, connection: Connection, new: Sequence[Job]) -> int:
+        """Return how many had a new key."""
+        now, stored = time.time(), 0
+        for batch in batches(new, 1000):
+            values = tuple(v for j in batch for v in (j.key, j.queue, j.lane, j.person, to_json(j.payload), now))
+            insert = _INSERT.format(verb=self._verb, rows=", ".join([self._row] * len(batch)))
+            stored += connection.exec_driver_sql(insert, values).rowcount
+        return stored

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 
 import click
 import uvloop
@@ -27,9 +28,15 @@ async def _serve(settings: Settings) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        gc.freeze()  # what start-up made lives for ever, so collections need not walk it
+        _tune_interpreter()
         events = f"{server.url}/feishu/events" if settings.feishu.transport == "webhook" else "the long connection"
         click.echo(f"Serving on {server.url}, with events from {events}")
         if code := server.services.get(Admins).claim_code():
             click.echo(f"There is no admin yet. To become the admin, send the bot this code: {code}")
         await stop.wait()
+
+
+def _tune_interpreter() -> None:
+    gc.freeze()  # what start-up made lives for ever, so collections need not walk it
+    gc.set_threshold(20_000)  # at the default, requests in flight are walked again and again
+    sys.setswitchinterval(0.0003)  # a commit needs the GIL several times, and by default waits 5 ms for each

@@ -25,7 +25,7 @@ _POSITIVE = """THUMBSUP OK THANKS DONE APPLAUSE CLAP PRAISE JIAYI HEART LOVE FIN
 _NEGATIVE = "ThumbsDown No CrossMark MinusOne ERROR ANGRY FROWN FACEPALM POOP HEARTBROKEN"
 RATINGS = dict.fromkeys(_POSITIVE.split(), 1) | dict.fromkeys(_NEGATIVE.split(), -1)
 
-Id = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,128}$")]
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=128)]
 """Ids go into paths and keys, so nothing else may pass for one."""
 Blank = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 Milliseconds = Annotated[int, BeforeValidator(lambda value: value or 0)]

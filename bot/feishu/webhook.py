@@ -84,4 +84,4 @@ def _is_fresh(timestamp: str) -> bool:
     """Feishu documents no format, so only a plain number is judged, in any unit from seconds to nanoseconds."""
     if not timestamp.isdecimal():
         return True
-    return any(abs(time.time() - int(timestamp[:20]) / unit) < _FRESH_SECONDS for unit in (1, 1e3, 1e6, 1e9))
+    return abs(time.time() - int(timestamp[:10])) < _FRESH_SECONDS

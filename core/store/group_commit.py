@@ -1,0 +1,65 @@
+"""Writes that arrive together share one transaction, and so one flush to disk."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Connection, Engine
+
+T = TypeVar("T")
+Row = TypeVar("Row")
+Change = Callable[[Connection], T]
+
+
+class GroupCommit(Generic[Row]):
+    """For one event loop. The writer takes its next batch itself, so it need not wait while the loop is busy."""
+
+    def __init__(self, engine: Engine, insert: Callable[[Connection, Sequence[Row]], object]) -> None:
+        self._engine = engine
+        self._insert = insert
+        self._writer = ThreadPoolExecutor(1, "commits")
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[Row | Change[Any], asyncio.Future[Any]]] = []
+
+    def store(self, row: Row) -> Awaitable[None]:
+        """The rows of a batch go to `insert` together, before its changes run."""
+        return self._submit(row)
+
+    def run(self, change: Change[T]) -> Awaitable[T]:
+        return self._submit(change)
+
+    def close(self) -> None:
+        self._writer.shutdown()
+
+    def _submit(self, write: Row | Change[Any]) -> asyncio.Future[Any]:
+        future = asyncio.get_running_loop().create_future()
+        with self._lock:
+            if not self._waiting:
+                self._writer.submit(self._flush)
+            self._waiting.append((write, future))
+        return future
+
+    def _flush(self) -> None:
+        with self._lock:
+            batch, self._waiting = self._waiting, []
+        writes, futures = zip(*batch, strict=True)
+        outcome: list[Any] | Exception
+        try:
+            with self._engine.begin() as connection:
+                self._insert(connection, [write for write in writes if not callable(write)])
+                outcome = [write(connection) if callable(write) else None for write in writes]
+        except Exception as error:
+            outcome = error
+        futures[0].get_loop().call_soon_threadsafe(_settle, futures, outcome)
+
+
+def _settle(futures: Sequence[asyncio.Future[Any]], outcome: list[Any] | Exception) -> None:
+    for position, future in enumerate(futures):
+        if future.cancelled():
+            continue
+        if isinstance(outcome, Exception):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome[position])
