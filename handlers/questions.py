@@ -2,22 +2,13 @@
 
 import re
 
-from core.text import normalise
+from core.text import is_question, normalise
 
-_ASKS = re.compile(
-    r"什么|啥|怎[么样]|咋|如何|为何|哪|多[少久大长]|几[天点号个次年]|是否|还是|[吗呢?]\W*$"
-    r"|^(?:how|what|which|why|where|when|is|are|does|can)\b"
-)
 _ABOUT_US = re.compile(
     r"[我你您谁群]|咱|大家|机器人|技能|[刚昨今]|聊|论文|文献|这[篇个份]|《|https?:"
     r"|\b(?:i|me|my|we|you|your|bot|larkwise|skills?|chat|group|thread|paper|arxiv|today|yesterday)\b",
     re.ASCII,
 )
-_LONGEST = 200
-
-
-def is_question(text: str) -> bool:
-    return len(text) <= _LONGEST and bool(_ASKS.search(normalise(text)))
 
 
 def is_lookup(text: str) -> bool:

@@ -7,12 +7,12 @@ from core.llm import Llm
 from core.logs import describe
 from core.router.intents import OTHERS, Route
 from core.services import Services
+from core.text import is_question
 from handlers.hooks import Claim
 from handlers.knowledge_search.handler import answer_if_confident
 from handlers.message import Conversation, Message, Progress
 from handlers.offer import COMPANION, with_offer
 from handlers.others.handler import small_talk
-from handlers.questions import is_question
 from handlers.reply import Later, Outcome, Reply
 from handlers.skills import MODE, SEARCH, Skill, Skills
 from handlers.turn import Turn, as_list

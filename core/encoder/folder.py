@@ -11,6 +11,7 @@ from typing import Any
 RECIPE_FILE = "encoder.json"
 FORMAT = 1
 """Raise it when the same weights would give other vectors."""
+MIDDLE_OUTPUT = "middle_hidden_state"
 
 _ONNX_FILES = ("model.onnx", "onnx/model.onnx", "*.onnx", "onnx/*.onnx")
 # Instructions that a model's card asks for but its files do not state: (name, for queries, for passages).

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
+from core.encoder.folder import MIDDLE_OUTPUT
+
 Array = NDArray[Any]
 
 _FUSED = "com.microsoft"
@@ -21,7 +23,7 @@ _SMOOTHING = 0.5
 
 
 def build(weights: Path, config: dict[str, Any], target: Path, samples: Sequence[Sequence[int]] = ()) -> None:
-    """Write a graph from `input_ids`, one unpadded text, to `last_hidden_state`.
+    """Write a graph from `input_ids`, one unpadded text, to the states of the last layer and the middle one.
 
     Given the token ids of a few sample texts it is quantised to INT8; without, it stays in float32.
     """
@@ -67,15 +69,16 @@ class _Bert:
         self.dense_inputs: dict[str, str] = {}
 
     def model(self) -> onnx.ModelProto:
-        hidden = self._embed()
+        states = [self._embed()]
         for number in range(self._config["num_hidden_layers"]):
-            hidden = self._layer(hidden, f"encoder.layer.{number}")
+            states.append(self._layer(states[-1], f"encoder.layer.{number}"))
+        outputs = {"last_hidden_state": states[-1], MIDDLE_OUTPUT: states[(len(states) - 1) // 2]}
         shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
         graph = helper.make_graph(
-            [*self._nodes, helper.make_node("Identity", [hidden], ["last_hidden_state"])],
+            [*self._nodes, *(helper.make_node("Identity", [state], [name]) for name, state in outputs.items())],
             "encoder",
             [helper.make_tensor_value_info("input_ids", TensorProto.INT64, shape[:2])],
-            [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, shape)],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in outputs],
             self._constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_FUSED, 1)]

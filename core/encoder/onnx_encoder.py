@@ -6,13 +6,13 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.encoder.folder import Recipe
+from core.encoder.folder import MIDDLE_OUTPUT, Recipe
 from core.priority import urgent
 
 Floats = NDArray[np.float32]
@@ -59,51 +59,75 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(folder / recipe.graph, options, providers=["CPUExecutionProvider"])
         self._inputs = {given.name for given in self._session.get_inputs()}
         outputs = [given.name for given in self._session.get_outputs()]
-        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        self._outputs = ["sentence_embedding" if "sentence_embedding" in outputs else outputs[0]]
+        self._outputs += [MIDDLE_OUTPUT] if MIDDLE_OUTPUT in outputs else []
+        self._prompt_sizes = {
+            prompt: len(self._ids(prompt.strip())) for prompt in (recipe.query_prompt, recipe.passage_prompt)
+        }
         self._bulk = ThreadPoolExecutor(_cores(), "encoder", _give_way)
-        self._recent = lru_cache(maxsize=256)(self._encode)
-        probe = self._encode("a")
+        self._recent = lru_cache(maxsize=256)(partial(self._encode, recipe.query_prompt))
+        probe = self._encode(recipe.passage_prompt, "a")
         if not np.isfinite(probe).all():
             raise ValueError("its weights are damaged")
-        self.dimension = len(probe)
+        self.depth, self.dimension = probe.shape
 
-    @urgent()
     def query(self, text: str) -> Floats:
         """The vector of a question, read-only. The last few are remembered."""
-        return self._recent(self._recipe.query_prompt + _shortened(text))
+        return np.asarray(self.layered(text)[0])
 
     def queries(self, texts: Sequence[str]) -> Floats:
-        return self._encode_all(self._recipe.query_prompt, texts)
+        return self._encode_all(self._recipe.query_prompt, texts, 1)[:, 0]
 
     def passages(self, texts: Sequence[str]) -> Floats:
-        return self._encode_all(self._recipe.passage_prompt, texts)
+        return self._encode_all(self._recipe.passage_prompt, texts, 1)[:, 0]
 
-    def _encode_all(self, prompt: str, texts: Sequence[str]) -> Floats:
-        vectors = np.empty((len(texts), self.dimension), np.float32)
-        for row, vector in enumerate(self._bulk.map(self._encode, (prompt + _shortened(text) for text in texts))):
-            vectors[row] = vector
+    @urgent()
+    def layered(self, text: str) -> Floats:
+        """`depth` vectors from one run: that of `query`, then the middle layer's if the graph gives it.
+
+        The middle layer still knows which words and names were used, which the last has traded for the gist.
+        """
+        return self._recent(_shortened(text))
+
+    def all_layered(self, texts: Sequence[str]) -> Floats:
+        return self._encode_all(self._recipe.query_prompt, texts, self.depth)
+
+    def _encode_all(self, prompt: str, texts: Sequence[str], depth: int) -> Floats:
+        vectors = np.empty((len(texts), depth, self.dimension), np.float32)
+        for row, layers in enumerate(self._bulk.map(partial(self._encode, prompt), map(_shortened, texts))):
+            vectors[row] = layers[:depth]
         return vectors
 
-    def _encode(self, text: str) -> Floats:
-        """A text longer than the window is the mean of its parts."""
+    def _ids(self, text: str) -> list[int]:
         text = (text.lower() if self._recipe.lower_case else text).encode(errors="replace").decode()
-        ids = self._tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None).ids
+        return list(self._tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None).ids)
+
+    def _encode(self, prompt: str, text: str) -> Floats:
+        """A text longer than the window is the mean of its parts."""
+        ids = self._ids(prompt + text)
         most = _MOST_TOKENS // self.window * (room := self.window - len(self._marks))
         if len(ids) > most:
             ids = ids[: most // 2] + ids[-(most // 2) :]
         size = -(-len(ids) // -(-len(ids) // room)) if ids else 1
-        vector: Floats = np.sum([self._run(ids[at : at + size]) for at in range(0, len(ids) or 1, size)], axis=0)
-        vector /= max(float(np.linalg.norm(vector)), 1e-12)
-        vector.flags.writeable = False
-        return vector
+        parts = [
+            self._run(ids[at : at + size], 0 if at else self._prompt_sizes[prompt])
+            for at in range(0, len(ids) or 1, size)
+        ]
+        layers: Floats = np.sum(parts, axis=0)
+        for vector in layers:
+            vector /= max(float(np.linalg.norm(vector)), 1e-12)
+        layers.flags.writeable = False
+        return layers
 
-    def _run(self, words: list[int]) -> Floats:
+    def _run(self, words: list[int], prompt_size: int) -> Floats:
         ids = np.array([self._marks[:1] + words + self._marks[1:]], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states: Floats = self._session.run([self._output], {name: given[name] for name in self._inputs})[0][0]
-        if states.ndim == 2:
-            states = states[0] if self._recipe.pooling == "cls" else states.mean(axis=0)
-        return states.astype(np.float32)
+        outputs = self._session.run(self._outputs, {name: given[name] for name in self._inputs})
+        last, *middle = (output[0] for output in outputs)
+        if last.ndim == 2:
+            last = last[0] if self._recipe.pooling == "cls" else last.mean(axis=0)
+        own_words = slice(1 + prompt_size, 1 + len(words))
+        return np.array([last, *(states[own_words].sum(axis=0) for states in middle)], np.float32)
 
 
 def _shortened(text: str) -> str:

@@ -10,6 +10,7 @@ from core.router.head import Floats, Head
 from core.router.intents import OTHERS, Candidate, Intent, Route
 from core.router.keywords import Keywords
 from core.router.views import views
+from core.text import is_question
 
 FLOOR = 0.5
 SURE, SURE_OF_NO_QUESTION = 0.8, 0.01
@@ -32,10 +33,12 @@ PLACE_LOGITS = {
 """A long message is routed by its part with the highest logit, after these are added."""
 FRAGMENT_LOGIT = -2.0
 """For `others` on a part of a message, since any scrap of pasted text looks like `others`."""
+STATEMENT_LOGIT = -3.0
+"""For the documents on a part that asks nothing, since a pasted rule looks like a question about that rule."""
 
 
 class Encodes(Protocol):
-    def query(self, text: str) -> Floats: ...
+    def layered(self, text: str) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,11 @@ class Classifier:
         mask = np.array([-np.inf if name in hidden or name not in self._intents else 0 for name in names], np.float32)
         scored = {part: self._logits(self.head, part) + mask for part in set(parts.values())}
         fragment = FRAGMENT_LOGIT * (self.head.labels == OTHERS)
+        statement = STATEMENT_LOGIT * np.array([name in self._questions for name in names])
 
         def strength(place: str) -> float:
-            return PLACE_LOGITS[place] + float((scored[parts[place]] + (place != "whole") * fragment).max())
+            handicap = (place != "whole") * fragment + (not is_question(parts[place])) * statement
+            return PLACE_LOGITS[place] + float((scored[parts[place]] + handicap).max())
 
         request = parts[max(parts, key=strength)]
         triggered = [name for name in self._triggered(request, parts) if name not in hidden]
@@ -100,7 +105,7 @@ class Classifier:
         )
 
     def _logits(self, head: Head, text: str) -> Floats:
-        return head.logits(text, self.encoder.query(text) if self.encoder else None)
+        return head.logits(text, self.encoder.layered(text) if self.encoder else None)
 
     def _triggered(self, request: str, parts: dict[str, str]) -> list[str]:
         """Triggers in pasted text do not count, but an added skill's do at either end: it may have nothing else."""

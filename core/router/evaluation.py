@@ -153,7 +153,7 @@ def _with_mined_triggers(intents: Sequence[Intent]) -> list[Intent]:
 
 
 class _Vectors:
-    """Encodes each text once for all the methods."""
+    """Encodes each text once for all the methods. The baselines use only its first layer, the sentence vector."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -161,11 +161,11 @@ class _Vectors:
 
     def of(self, texts: Sequence[str]) -> Floats:
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        self._known.update(zip(new, self._encoder.queries(new), strict=True))
+        self._known.update(zip(new, self._encoder.all_layered(new), strict=True))
         return np.array([self._known[text] for text in texts])
 
-    def query(self, text: str) -> Floats:
-        return self._known[text] if text in self._known else self._encoder.query(text)
+    def layered(self, text: str) -> Floats:
+        return self._known[text] if text in self._known else self._encoder.layered(text)
 
     def examples(self, intents: Sequence[Intent]) -> tuple[Floats, list[str]]:
         vectors = self.of([text for intent in intents for text in intent.examples])
@@ -173,11 +173,12 @@ class _Vectors:
 
     def nearest(self, intents: Sequence[Intent]) -> Callable[[Sequence[str]], list[Guess]]:
         examples, labels = self.examples(intents)
-        return lambda texts: [_best(labels, examples @ vector) for vector in self.of(texts)]
+        return lambda texts: [_best(labels, examples[:, 0] @ vector) for vector in self.of(texts)[:, 0]]
 
     def regression(self, intents: Sequence[Intent]) -> Callable[[Sequence[str]], list[Guess]]:
-        model = LogisticRegression(C=30, class_weight="balanced", max_iter=300).fit(*self.examples(intents))
-        return lambda texts: [_best(model.classes_, row) for row in model.predict_proba(self.of(texts))]
+        examples, labels = self.examples(intents)
+        model = LogisticRegression(C=30, class_weight="balanced", max_iter=300).fit(examples[:, 0], labels)
+        return lambda texts: [_best(model.classes_, row) for row in model.predict_proba(self.of(texts)[:, 0])]
 
 
 def _best(labels: Sequence[str], scores: Floats) -> Guess:

@@ -25,7 +25,7 @@ Labels = NDArray[np.intp]
 
 
 def fit_head(intents: Sequence[Intent], vectors: Floats | None) -> Head:
-    """`vectors` has a row for each example of each intent, in order."""
+    """`vectors` has the layers of each example of each intent, in order."""
     intents = [intent for intent in intents if intent.examples]
     texts = [text for intent in intents for text in intent.examples]
     labels = np.repeat(np.arange(len(intents)), [len(intent.examples) for intent in intents])

@@ -17,7 +17,7 @@ Floats = NDArray[np.float32]
 SHARPNESS = 2.0
 # These turn the two models' margins into logits. Logistic regression on held-out margins gave much the same values on
 # the built-in skills and on smp2017, so they are not fitted again for each head.
-GRAMS_WEIGHT, MEANING_WEIGHT, GRAMS_ALONE_WEIGHT = 4.2, 5.7, 4.5
+GRAMS_WEIGHT, MEANING_WEIGHT, GRAMS_ALONE_WEIGHT = 2.6, 8.2, 4.5
 
 
 def text_key(text: str) -> int:
@@ -25,9 +25,13 @@ def text_key(text: str) -> int:
 
 
 def centred(vectors: Floats, centre: Floats) -> Floats:
-    """Unit vectors about the examples' mean, which makes the kernel independent of an encoder's cosine range."""
+    """Joins each text's layers, in equal shares, into one unit vector about the examples' mean.
+
+    That makes the kernel independent of an encoder's cosine range.
+    """
     moved = vectors - centre
-    return np.asarray(moved / np.maximum(np.linalg.norm(moved, axis=-1, keepdims=True), 1e-6), np.float32)
+    moved /= np.maximum(np.linalg.norm(moved, axis=-1, keepdims=True), 1e-6) * len(centre) ** 0.5
+    return np.asarray(moved.reshape(*moved.shape[:-2], -1), np.float32)
 
 
 def kernel(cosines: Floats) -> Floats:
@@ -47,7 +51,7 @@ class Head:
     keys: NDArray[np.uint64]
     """The `text_key` of each row of `vectors`, so that the next fit encodes only what is new."""
     vectors: NDArray[np.float16]
-    """One row for each example; none if the head was fitted with no encoder."""
+    """The layers of each example; none if the head was fitted with no encoder."""
     vector_weights: Floats
 
     @cached_property

@@ -20,7 +20,7 @@ from core.settings import Settings
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 """Raise it whenever the features or the fit change."""
 SHARED_KEPT = 12
 BATCH = 64
@@ -28,7 +28,9 @@ BATCH = 64
 
 def head_key(intents: Sequence[Intent], encoder: Encoder | None) -> str:
     taught = [(intent.name, intent.examples, intent.catch_all, intent.added) for intent in intents if intent.examples]
-    return hashlib.sha256(orjson.dumps([FORMAT, encoder.identity if encoder else "", taught])).hexdigest()[:24]
+    return hashlib.sha256(orjson.dumps([FORMAT, encoder and (encoder.identity, encoder.depth), taught])).hexdigest()[
+        :24
+    ]
 
 
 class Heads:
@@ -79,7 +81,7 @@ class Heads:
         for batch in (new[at : at + BATCH] for at in range(0, len(new), BATCH)):
             if self._closed.is_set():
                 raise CancelledError
-            known.update(zip(map(text_key, batch), encoder.queries(batch), strict=True))
+            known.update(zip(map(text_key, batch), encoder.all_layered(batch), strict=True))
         return np.array([known[text_key(text)] for text in texts], np.float32)
 
     def keep_only(self, intents: Sequence[Intent], encoder: Encoder | None) -> None:

@@ -34,18 +34,18 @@ POLICY = "员工出差应提前三天提交申请，并通知部门负责人。�
 class BagEncoder:
     """Characters hashed into a vector; 雪 counts as 雨, which only this encoder can know."""
 
-    identity = "bag"
+    identity, depth = "bag", 1
 
     def __init__(self):
         self.encoded = []
 
-    def query(self, text):
+    def layered(self, text):
         self.encoded.append(text)
         vector = np.bincount([zlib.crc32(c.encode()) % 64 for c in text.replace("雪", "雨")], minlength=64) + 0.01
-        return (vector / np.linalg.norm(vector)).astype(np.float32)
+        return (vector / np.linalg.norm(vector)).astype(np.float32)[None]
 
-    def queries(self, texts):
-        return np.array([self.query(text) for text in texts])
+    def all_layered(self, texts):
+        return np.array([self.layered(text) for text in texts])
 
 
 @pytest.fixture
@@ -78,6 +78,8 @@ def best(services, text, user=""):
         (POLICY + "帮我把上面这段存下来", "knowledge-save"),
         (POLICY.replace("\n", "") + "把这段转给老周", "lark-im"),
         ("帮我存一下：" + POLICY, "knowledge-save"),
+        (POLICY[:47] * 2 + "发给老周", "lark-im"),
+        (POLICY[:47] * 2 + "那二线城市是多少", "knowledge-search"),
     ],
     ids=lambda value: value[-12:],
 )
@@ -124,8 +126,8 @@ def test_the_embedding_adds_what_words_miss_and_is_computed_once(start):
 def test_a_head_solved_in_shards_routes_by_meaning(monkeypatch):
     encoder = BagEncoder()
     monkeypatch.setattr(fitting, "SHARD", 8)
-    head = fitting.fit_head(INTENTS, encoder.queries([text for intent in INTENTS for text in intent.examples]))
-    assert head.names[head.logits("雪", encoder.query("明天下雪吗")).argmax()] == "weather"
+    head = fitting.fit_head(INTENTS, encoder.all_layered([text for intent in INTENTS for text in intent.examples]))
+    assert head.names[head.logits("雪", encoder.layered("明天下雪吗")).argmax()] == "weather"
 
 
 def test_another_data_folder_fits_nothing(start, tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import huggingface_hub.constants
 import numpy as np
 import onnxruntime
 import pytest
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from core.encoder import CHINESE, MULTILINGUAL, Encoders, cached_choice, graph
@@ -83,6 +84,22 @@ def test_pooling_and_the_query_instruction_follow_the_model(bert, tmp_path):
     first = open_model(str(tiny_bert(tmp_path / "bge-small-zh-v1.5", pooling="cls")), tmp_path / "cache")
     assert first.query("年假") @ first.passages(["为这个句子生成表示以用于检索相关文章：年假"])[0] == pytest.approx(1)
     assert first.passages(["年假"])[0] @ open_model(str(bert), tmp_path / "cache").passages(["年假"])[0] < 0.99
+
+
+def test_the_middle_layer_comes_from_the_same_run_and_leaves_out_the_instruction(bert, tmp_path):
+    plain = open_model(str(bert), tmp_path / "cache")
+    instructed = open_model(str(tiny_bert(tmp_path / "bge-small-zh-v1.5")), tmp_path / "cache")
+    assert np.array_equal(plain.layered("年假")[0], plain.query("年假"))
+    assert np.array_equal(plain.all_layered(["年假"])[0], plain.layered("年假"))
+    # The middle of one layer is its input: a word plus its place.
+    with safe_open(bert / "model.safetensors", "numpy") as weights:
+        words, places, kinds = (
+            weights.get_tensor(f"embeddings.{name}_embeddings.weight") for name in ("word", "position", "token_type")
+        )
+    word = words[Tokenizer.from_file(bert / "tokenizer.json").compile().token_to_id("假")]
+    for encoder, place in ((plain, 1), (instructed, 1 + len("为这个句子生成表示以用于检索相关文章："))):
+        assert np.corrcoef(encoder.layered("假")[1], word + places[place] + kinds[0])[0, 1] > 0.999
+    assert open_model(str(tiny_model(tmp_path / "own")), tmp_path).layered("年假").shape == (1, 64)
 
 
 def test_asking_after_the_encoder_loads_nothing(start, hub):
