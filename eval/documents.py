@@ -21,8 +21,8 @@ from core.access import OPERATOR
 from core.errors import Refusal
 from core.readers.parse import parse
 from core.services import Services
-from core.settings import Settings
 from core.store.library import Library
+from eval.scratch import scratch_settings
 
 WORDS = re.findall(
     r"\w+",
@@ -188,7 +188,7 @@ def check_files(folder, peer):
     print("| File | Characters | Rank by a middle phrase | CPU, ms | MarkItDown | Ratio |\n|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as data:
         larkwise(data, "add", folder)
-        services = Services(Settings(data_dir=data))
+        services = Services(scratch_settings(data))
         library = services.get(Library)
         stored = {document.key: document for document in library.documents(None, OPERATOR)}
         for path in paths:

@@ -23,8 +23,8 @@ from core.feedback.tuning import Tuner
 from core.feedback.versions import Versions
 from core.search import Model, Searcher, beir
 from core.search.evaluation import Evaluation, measures
-from core.settings import Settings
 from eval.feedback_users import Chat, User
+from eval.scratch import scratch_settings
 
 PEOPLE = 20
 ASKERS = 5
@@ -161,7 +161,7 @@ async def run(options: argparse.Namespace, folder: Path) -> None:
         unseen = beir.questions(options.folder, "test")
     if options.store:
         shutil.copytree(options.store, folder, dirs_exist_ok=True)
-    async with open_services(Settings(data_dir=folder, encoder=options.encoder)) as services:
+    async with open_services(scratch_settings(folder, encoder=options.encoder)) as services:
         services.get(Evaluation).index_folder(options.folder)
         services.get(Searcher).warm()
         services.get(Versions).base = Model.from_dict(json.loads(options.model.read_text()))

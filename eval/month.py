@@ -18,8 +18,9 @@ from bot.simulator.model import Chat, User
 from core.budget import Budget
 from core.search import Searcher
 from core.services import Services
-from core.settings import FeishuSettings, Settings
+from core.settings import FeishuSettings
 from core.sources import Sources
+from eval.scratch import scratch_settings
 from eval.wiki import Topic, Wiki
 
 QUOTA = 10_000
@@ -101,7 +102,7 @@ async def simulate(options: argparse.Namespace, data_dir: Path, clock: Clock) ->
     async with Simulator(rate_limits=False, monthly_quota=QUOTA) as feishu:
         month = Month(feishu, options.pages, options.seed)
         connected = FeishuSettings(**feishu.credentials, rate_scale=1000)
-        settings = Settings(data_dir=data_dir, port=0, encoder="none", admins=("ou_admin",), feishu=connected)
+        settings = scratch_settings(data_dir, port=0, encoder="none", admins=("ou_admin",), feishu=connected)
         async with serving(settings) as server:
             feishu.webhook_url = f"{server.url}/feishu/events"
             await live(month, server.services, clock, options)

@@ -28,6 +28,7 @@ from core.store.library import Library
 from core.vectors import Vectors
 from eval import vector_recall
 from eval.replicas import postgres
+from eval.scratch import scratch_settings
 from tests.databases import fresh_database
 
 WARM_UP, TIMED = 25, 300
@@ -36,7 +37,7 @@ WARM_UP, TIMED = 25, 300
 @contextmanager
 def on_postgres(settings: Settings, server: str) -> Iterator[Services]:
     with TemporaryDirectory() as folder, fresh_database(server) as url:
-        copy = Settings(data_dir=Path(folder), encoder=settings.encoder, database_url=url)
+        copy = scratch_settings(folder, encoder=settings.encoder, database_url=url)
         back_up(settings, backup := Path(folder, "backup.zip"))
         restore(copy, backup)
         services = Services(copy)
@@ -61,7 +62,7 @@ def quality(options: argparse.Namespace) -> None:
     rows = []
     with postgres() as (server, _):
         for folder in sorted(path.parent for path in options.sets.glob("*/qrels")):
-            settings = Settings(data_dir=options.work / folder.name, encoder=MULTILINGUAL)
+            settings = scratch_settings(options.work / folder.name, encoder=MULTILINGUAL)
             first = ndcg(Services(settings), folder, options.questions)
             with on_postgres(settings, server) as services:
                 rows.append((first, ndcg(services, folder, options.questions)))
@@ -70,8 +71,8 @@ def quality(options: argparse.Namespace) -> None:
 
 
 def speed(options: argparse.Namespace) -> None:
-    remote = Services(Settings(data_dir=options.replica, database_url=options.url))
-    stores = {"SQLite": Services(Settings(data_dir=options.store)), "PostgreSQL": remote}
+    remote = Services(scratch_settings(options.replica, database_url=options.url))
+    stores = {"SQLite": Services(scratch_settings(options.store)), "PostgreSQL": remote}
     for services in stores.values():
         services.get(Searcher).catch_up()
         services.get(Vectors).catch_up(limit=0)

@@ -18,7 +18,7 @@ from core.encoder import MULTILINGUAL, Encoders
 from core.router.evaluation import read_split
 from core.router.router import Router
 from core.services import Services
-from core.settings import Settings
+from eval.scratch import scratch_settings
 from handlers.skills import Skills
 
 ROOT = Path(__file__).parents[1]
@@ -60,7 +60,7 @@ def race(skills: Skills, peer: subprocess.Popen, texts: list[str]) -> np.ndarray
 
 
 def main(python: str, model: str, folder: Path) -> None:
-    services = Services(Settings(_env_file=None, data_dir=folder, encoder=model))
+    services = Services(scratch_settings(folder, encoder=model))
     skills = services.get(Skills)
     skills.load()
     services.get(Encoders).load()

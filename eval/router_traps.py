@@ -16,8 +16,8 @@ from core.access import Asker
 from core.encoder import MULTILINGUAL, Encoders
 from core.knowledge import Knowledge
 from core.router.router import Router
-from core.settings import Settings
 from core.vectors import Vectors
+from eval.scratch import scratch_settings
 from handlers.skills import SEARCH, Skills
 from tests.harness import running_bot
 
@@ -45,7 +45,7 @@ async def main(path: Path, encoder: str) -> None:
     documents = {file.stem: file.read_text("utf-8") for file in HANDBOOK.glob("*.md")}
     documents |= {f"trap-{number}": f"# {title}\n\n{body}" for number, (_, title, body) in enumerate(traps)}
     with tempfile.TemporaryDirectory() as folder:
-        async with running_bot(Settings(_env_file=None, data_dir=Path(folder) / "data", encoder=encoder)) as bot:
+        async with running_bot(scratch_settings(Path(folder) / "data", encoder=encoder)) as bot:
             await bot.add(documents)
             if await asyncio.to_thread(bot.services.get(Encoders).load):
                 await asyncio.to_thread(bot.services.get(Vectors).catch_up)

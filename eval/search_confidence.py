@@ -1,4 +1,4 @@
-"""Labelled first hits for fitting the confidence: in whole sets, and in libraries of a few documents cut from them."""
+"""Labelled first hits for fitting the confidence: in whole sets, small libraries cut from them, and workplace rules."""
 
 import json
 import random
@@ -10,25 +10,28 @@ from typing import NamedTuple
 
 from core.access import OPERATOR
 from core.encoder import Encoders
+from core.readers.markdown import read_markdown
 from core.search import Searcher, beir
 from core.search.evaluation import Evaluation
 from core.search.fitting import fit_confidence
 from core.search.model import Linear, Model
 from core.services import Services
-from core.settings import Settings
-from eval.search_sets import WITH_ARTICLES, Collection, copy_vectors
+from eval.scratch import scratch_settings
+from eval.search_sets import WITH_ARTICLES, Collection, copy_vectors, handbook
 
 FEATURES = [
-    *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "evidence", "library_size"),
-    *("closeness", "unmatched", "unmatched_closeness"),
+    *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "evidence", "library_size", "chunk_units_lead"),
+    *("closeness", "unmatched", "unmatched_closeness", "closeness_lead"),
 ]
 WEIGHTS = {
-    False: {"answered": 1000, "removed": 1000, "off topic": 500},
-    True: {"answered": 1000, "removed": 300, "off topic": 1000},
+    "whole": {"answered": 1000, "removed": 1000, "off topic": 500},
+    "small": {"answered": 1000, "removed": 300, "off topic": 1000},
+    "workplace": {"answered": 600, "removed": 350},
 }
-"""Of each kind of question, in whole sets and in small libraries."""
+"""Of each kind of question, in each kind of library."""
 FUSION = Model(*[Linear({"keyword": 0})] * 4, ranking="weighted")
 PER_KIND = 250
+WORKPLACE = Path(__file__).parent / "data" / "search" / "workplace.jsonl"
 SMALL_LIBRARIES = ((1, 12), (3, 8), (40, 2))
 """How many questions' documents a library holds, and how many such libraries are made of each set."""
 
@@ -38,7 +41,7 @@ class FirstHit(NamedTuple):
     kind: str
     """`answered`, or why it is not: `removed` or `off topic`."""
     set_name: str
-    is_small: bool
+    library: str
 
 
 def first_hits(data: Path, collections: Sequence[Collection]) -> list[FirstHit]:
@@ -54,18 +57,18 @@ def first_hits(data: Path, collections: Sequence[Collection]) -> list[FirstHit]:
         off_topic = chance.sample(chance.sample(same, 200) + chance.sample(other, 100), 300)
         found += _whole(collection, off_topic)
         found += _small(collection, off_topic)
-    return found
+    return [*found, *_workplace(collections[0].services.get(Encoders))]
 
 
 def fit(hits: Sequence[FirstHit]) -> Linear:
-    sizes = Counter((hit.is_small, hit.kind) for hit in hits)
-    weights = [WEIGHTS[hit.is_small][hit.kind] / sizes[hit.is_small, hit.kind] for hit in hits]
+    sizes = Counter((hit.library, hit.kind) for hit in hits)
+    weights = [WEIGHTS[hit.library][hit.kind] / sizes[hit.library, hit.kind] for hit in hits]
     features = [name for name in FEATURES if name in hits[0].features]
     return fit_confidence(features, [hit.features for hit in hits], [hit.kind == "answered" for hit in hits], weights)
 
 
 def _whole(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
-    probe = _Probe(collection.services, collection.name, is_small=False)
+    probe = _Probe(collection.services, collection.name, "whole")
     for question in random.Random(0).sample(questions := collection.fitting_questions(), min(PER_KIND, len(questions))):
         yield from probe.answered(question)
         if collection.name in WITH_ARTICLES:
@@ -80,8 +83,8 @@ def _small(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
     with tempfile.TemporaryDirectory() as folder:
         copy_vectors(collection.store, Path(folder))
         encoders = collection.services.get(Encoders)
-        services = Services(Settings(data_dir=folder), encoders)
-        probe = _Probe(services, collection.name, is_small=True)
+        services = Services(scratch_settings(folder), encoders)
+        probe = _Probe(services, collection.name, "small")
         for size in (size for size, libraries in SMALL_LIBRARIES for _ in range(libraries)):
             asked = chance.sample(questions, size)
             keys = {max(question.grades, key=question.grades.__getitem__) for question in asked}
@@ -97,12 +100,29 @@ def _small(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
                         yield from probe.unanswered(other.text, "removed")
 
 
+def _workplace(encoders: Encoders) -> Iterator[FirstHit]:
+    """Beside the demo's handbook: all the rules, then each third, which leaves the other thirds' questions open."""
+    rows = [json.loads(line) for line in WORKPLACE.read_text("utf-8").splitlines()]
+    rules = [row for row in rows if "title" in row]
+    with tempfile.TemporaryDirectory() as folder:
+        services = Services(scratch_settings(folder), encoders)
+        probe = _Probe(services, "workplace", "workplace")
+        for held, asked in [(rules, rows), *((rules[first::3], rules) for first in range(3))]:
+            documents = [read_markdown(row["title"], f"# {row['title']}\n\n{row['document']}") for row in held]
+            services.get(Evaluation).index([*handbook(), *documents])
+            for row in asked:
+                if row in held:
+                    yield from probe.answered(beir.Question("", row["text"], {row["title"]: 1}))
+                else:
+                    yield from probe.unanswered(row["text"], "removed")
+
+
 class _Probe:
     """The first hit is that of weighted fusion, so that no fitted ranker carries one set's labels into another's."""
 
-    def __init__(self, services: Services, name: str, is_small: bool) -> None:
+    def __init__(self, services: Services, name: str, library: str) -> None:
         self._searcher, self._evaluation = services.get(Searcher), services.get(Evaluation)
-        self._name, self._is_small = name, is_small
+        self._name, self._library = name, library
 
     def answered(self, question: beir.Question) -> Iterator[FirstHit]:
         yield from (hit for key, hit in self._first(question.text, "answered") if key in question.grades)
@@ -114,4 +134,4 @@ class _Probe:
         if (ranked := self._searcher.rank(text, OPERATOR, only=only, model=FUSION)) and ranked.query.has_subject:
             best = ranked.scores.argmax()
             features = {name: float(values[best]) for name, values in ranked.features.items()}
-            yield self._evaluation.keys(ranked)[best], FirstHit(features, kind, self._name, self._is_small)
+            yield self._evaluation.keys(ranked)[best], FirstHit(features, kind, self._name, self._library)

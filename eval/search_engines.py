@@ -27,10 +27,10 @@ def larkwise(store: Path, model: str, commands: dict[str, Callable[[], None]]) -
     from core.encoder import Encoders
     from core.search import Searcher
     from core.services import Services
-    from core.settings import Settings
     from core.vectors import Vectors
+    from eval.scratch import scratch_settings
 
-    services = Services(Settings(data_dir=store, encoder=model))
+    services = Services(scratch_settings(store, encoder=model))
     searcher, vectors = services.get(Searcher), services.get(Vectors)
     searcher.catch_up()
     vectors.catch_up(limit=0)

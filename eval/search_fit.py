@@ -31,7 +31,7 @@ from eval.search_sets import SETS, Collection, grades
 QUESTIONS_PER_SET = 500
 STIFFNESS = 10
 MATCH = [f"{kind}_{family}" for kind in ("bm25", "cover", "chunk", "sentence") for family in FAMILIES] + ["telling"]
-PLAIN, FINE = ("meaning", "mean_meaning"), ("fine_meaning", "mean_fine_meaning")
+MEANING = ("meaning", "mean_meaning", "fine_meaning", "mean_fine_meaning")
 EXTRAS = ["keyword_share", "keyword_gap", "name_words", "name_fit", "length"]
 """Those that an option leaves out are in the model with weight 0, for feedback to raise."""
 
@@ -50,7 +50,7 @@ class Option(NamedTuple):
 
 BM25S = [Bm25(1.2, 0.75, 2), Bm25(1.2, 0.4, 2), Bm25(2, 0.75, 2)]
 EXTRA_CHOICES = [(), ("keyword_share", "keyword_gap"), ("keyword_share", "keyword_gap", "name_fit"), tuple(EXTRAS)]
-OPTIONS = [Option(*choice) for choice in product(BM25S, EXTRA_CHOICES, [PLAIN, FINE, PLAIN + FINE])]
+OPTIONS = [Option(*choice, MEANING) for choice in product(BM25S, EXTRA_CHOICES)]
 
 
 class Searched(NamedTuple):

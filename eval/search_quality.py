@@ -11,18 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-import bot.demo
 from core.access import OPERATOR
 from core.encoder import MULTILINGUAL, Encoders
-from core.readers.markdown import read_markdown
 from core.search import Model, Searcher, beir
 from core.search.evaluation import BASELINES, Evaluation, measures, ordered, rescored
 from core.services import Services
-from core.settings import Settings
 from core.store.library import Library
 from core.vectors import Vectors
 from eval.recipe import Recipe, cut
-from eval.search_sets import SETS, Collection
+from eval.scratch import scratch_settings
+from eval.search_sets import SETS, Collection, handbook
 
 SMALL_TALK = (
     "who_made_you",
@@ -87,9 +85,8 @@ def score(collection: Collection, model: Model) -> tuple[dict[str, float], dict[
 def small_talk(data: Path, encoder: str) -> dict[str, float]:
     """The share of the intent sets' test chat that the demo handbook leaves unanswered, by the shipped model."""
     with tempfile.TemporaryDirectory() as folder:
-        services = Services(Settings(data_dir=folder, encoder=encoder))
-        files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
-        services.get(Evaluation).index(read_markdown(path.name, path.read_text("utf-8")) for path in files)
+        services = Services(scratch_settings(folder, encoder=encoder))
+        services.get(Evaluation).index(handbook())
         shares = {}
         for name, labels in (("smp2017", ("others",)), ("clinc150", SMALL_TALK)):
             rows = map(json.loads, (data / "intent" / name / "test.jsonl").read_text("utf-8").splitlines())

@@ -6,14 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+import bot.demo
 from core.access import OPERATOR
+from core.documents import Document
 from core.encoder import MULTILINGUAL
+from core.readers.markdown import read_markdown
 from core.search import Searcher, beir
 from core.search.evaluation import Evaluation
 from core.services import Services
-from core.settings import Settings
 from core.store.database import Database
 from core.store.library import Library
+from eval.scratch import scratch_settings
 
 SETS = ("capretrieval", "cmrc2018", "drcd", "stard", "xquad_zh_en", "cranfield")
 WITH_ARTICLES = ("cmrc2018", "drcd", "xquad_zh_en")
@@ -23,7 +26,7 @@ WITH_ARTICLES = ("cmrc2018", "drcd", "xquad_zh_en")
 class Collection:
     def __init__(self, data: Path, stores: Path, name: str, encoder: str = MULTILINGUAL) -> None:
         self.name, self.folder, self.store = name, data / "retrieval" / name, stores / name
-        self.services = Services(Settings(data_dir=self.store, encoder=encoder))
+        self.services = Services(scratch_settings(self.store, encoder=encoder))
         self.evaluation, self.searcher = self.services.get(Evaluation), self.services.get(Searcher)
         self.evaluation.index_folder(self.folder)
         self.searcher.warm()
@@ -45,9 +48,14 @@ def grades(keys: list[str], question: beir.Question) -> np.ndarray:
     return np.array([question.grades.get(key, 0) for key in keys], float)
 
 
+def handbook() -> list[Document]:
+    files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
+    return [read_markdown(path.name, path.read_text("utf-8")) for path in files]
+
+
 def copy_vectors(source: Path, target: Path) -> None:
     """Into a SQLite store that will hold some of the same chunks, so that they need no embedding."""
-    Database(Settings(data_dir=target)).close()
+    Database(scratch_settings(target)).close()
     with closing(sqlite3.connect(target / "larkwise.db")) as database, database:
         database.execute("ATTACH ? AS source", [str(source / "larkwise.db")])
         database.execute("INSERT OR IGNORE INTO vectors SELECT * FROM source.vectors")

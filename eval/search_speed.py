@@ -29,6 +29,7 @@ from core.store.library import Library
 from core.text import sentences
 from core.vectors import Vectors
 from core.vectors.stored import StoredVectors
+from eval.scratch import scratch_settings
 from eval.search_sets import copy_vectors
 
 ENGINES = {"larkwise": "Larkwise", "lancedb": "LanceDB hybrid", "recipe": "The recipe"}
@@ -56,7 +57,7 @@ class Engine:
 
 def prepare(files: list[Path], folder: Path, store: Path, stand_ins: bool) -> int:
     """Index the files, and export the same chunks and vectors for the peers. Returns how many chunks there are."""
-    services = Services(Settings(data_dir=store, encoder=MULTILINGUAL))
+    services = Services(scratch_settings(store, encoder=MULTILINGUAL))
     library = services.get(Library)
     if not (store / "peers" / "vectors.npy").exists():
         if not library.counts()["documents"]:

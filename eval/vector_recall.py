@@ -14,9 +14,9 @@ import numpy as np
 from core.access import OPERATOR
 from core.encoder import Encoders
 from core.services import Services
-from core.settings import Settings
 from core.store.library import Library
 from core.vectors import Vectors
+from eval.scratch import scratch_settings
 
 SHARES = (1, 0.5, 0.2, 0.1, 0.05, 0.01)
 ASKED_FOR = 10
@@ -58,7 +58,7 @@ def report(services: Services, count: int = 200) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("store", type=Path)
-    report(Services(Settings(data_dir=parser.parse_args().store)))
+    report(Services(scratch_settings(parser.parse_args().store)))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,20 @@
 import asyncio
+import os
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from core.services import Services
-from core.settings import Settings
+from core.settings import Settings, setting_names, variable
 from tests.databases import fresh_database
 from tests.harness import running_bot
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+# The environment outranks a test's own settings, and may name a real store.
+for name in set(setting_names()) - {"models_dir"}:
+    os.environ.pop(variable(name), None)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from core.search.arrays import Floats
+from core.search.arrays import Floats, largest
 from core.search.candidates import Candidates
 from core.search.matching import Lexical
 from core.search.meaning import Semantic
@@ -25,6 +25,10 @@ _FEWEST, _MOST = 8, 3000
 """The larger a library, the likelier a match by chance; the confidence allows for that between these sizes."""
 _MISSING_CODE_PENALTY = 4.0
 _MISSING_OWNER_PENALTY = 3.5
+_RIVALS = 2
+"""No more, since under a call quota only the best three documents are verified and searched."""
+_ABSENT_RIVAL = 0.8
+"""A rival that is absent may just not have been searched, so it counts as this share of the candidate."""
 
 
 def features_of(query: Query, lexical: Lexical, semantic: Semantic | None, passages: int) -> dict[str, Floats]:
@@ -70,6 +74,20 @@ def weighted(features: Features, vector_weight: float) -> Floats:
         return features["keyword_share"]
     cosine = features["cosine"] - features["cosine"].min()
     return np.asarray(vector_weight * cosine / (cosine.max() + 1e-6) + (1 - vector_weight) * features["keyword_share"])
+
+
+def leads(features: Features, scores: Floats) -> dict[str, Floats]:
+    """How far each candidate is ahead of the best others. A chance match seldom stands out, and a paraphrase does."""
+    best = largest(scores, _RIVALS + 1)
+    rivals = len(best) - 1
+    own_share = _RIVALS - (_RIVALS - rivals) * _ABSENT_RIVAL
+    found: dict[str, Floats] = {}
+    for name in ("chunk_units", "closeness") if "cosine" in features else ("chunk_units",):
+        values = features[name]
+        others = np.full_like(values, values[best[:rivals]].sum())
+        others[best] = values[best].sum() - values[best]
+        found[f"{name}_lead"] = (own_share * values - others) / _RIVALS
+    return found
 
 
 def confidences(features: Features, model: Model) -> Floats:

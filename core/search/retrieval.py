@@ -118,7 +118,9 @@ class Retriever:
             semantic = compare(vector, pool, self._vectors, background, lexical.features["keyword"])
         readable = snapshot.visible(request.reader).size + len(unindexed)
         features = ranking.features_of(query, lexical, semantic, readable)
-        scores = ranking.scores(features, model, model.ranking or self._ranking) + ranking.boosts(pool, model)
+        scores = ranking.scores(features, model, model.ranking or self._ranking)
+        features |= ranking.leads(features, scores)
+        scores = scores + ranking.boosts(pool, model)
         confidences = ranking.confidences(features, model) * query.has_subject
         request.watch.lap("ranking")
         return Ranked(corrections, query, pool, lexical, semantic, features, scores, confidences)

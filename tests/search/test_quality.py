@@ -99,6 +99,15 @@ def test_a_question_in_another_language_on_another_subject_is_no_answer(filled):
     assert shelf.search("when is salary paid").confident == (shelf.settings.encoder != "none")
 
 
+def test_a_hit_is_surer_where_it_stands_out_and_a_copy_leaves_it_confident(filled):
+    rule, copy = (document(title, "晚班车九点半从园区南门发车，凭工牌乘坐。") for title in ("班车", "班车（副本）"))
+    others = [document(title, text) for title, (text, _) in NOTES.items()]
+    alone = filled([rule, *others]).search("晚班车几点发车")
+    copied = filled([rule, copy, *others]).search("晚班车几点发车")
+    assert alone.hits[0].features["chunk_units_lead"] > copied.hits[0].features["chunk_units_lead"] > 0
+    assert alone.confidence > copied.confidence and copied.confident
+
+
 @pytest.mark.parametrize("titles", [["仓库"], ["Parking"], ["年假", "差旅"]])
 def test_a_note_or_two_answer_confidently(filled, titles):
     shelf = filled(document(title, NOTES[title][0]) for title in titles)
