@@ -4,6 +4,7 @@ import asyncio
 from contextlib import closing
 
 import pytest
+from sqlalchemy.exc import DBAPIError
 
 from bot.dispatcher import Dispatcher
 from bot.feishu import scopes
@@ -56,6 +57,24 @@ async def test_a_retried_letter_waits_for_the_job_that_runs_in_its_lane(settings
         assert await jobs.claim("inbox", 9) == []
         await jobs.finish(second)
         assert [job.key for job in await jobs.claim("inbox", 9)] == ["first"]
+
+
+async def test_a_key_is_new_once_even_within_a_batch_of_more_rows_than_a_statement_takes(settings):
+    with closing(Database(settings)) as database, closing(Jobs(database)) as jobs:
+        await asyncio.gather(*(jobs.add(Job("inbox", str(number % 2500), "100% '?'")) for number in range(3000)))
+        clicks = await asyncio.gather(*(jobs.add_if_new(Job("inbox", key, {})) for key in ("a", "a", "7", "b")))
+        assert clicks == [True, False, False, True]
+        assert jobs.counts()["inbox"] == 2502
+        assert [(job.key, job.payload) for job in await jobs.claim("inbox", 1)] == [("0", "100% '?'")]
+
+
+async def test_a_failed_commit_keeps_none_of_its_rows_and_the_next_one_works(settings):
+    with closing(Database(settings)) as database, closing(Jobs(database)) as jobs:
+        await jobs.add(first := Job("inbox", "first", {}))
+        with pytest.raises(DBAPIError):
+            await jobs.finish(first, [Job("outbox", "sound", {}), Job("outbox", "unsound", {}, person=None)])
+        await jobs.add(Job("inbox", "second", {}))
+        assert jobs.counts() == {"inbox": 2, "outbox": 0, "work": 0, "dead": 0}
 
 
 async def test_a_flood_of_events_slows_the_work_on_them_but_does_not_stop_it(settings, monkeypatch):

@@ -170,7 +170,7 @@ async def test_a_move_takes_everything_along_with_the_unanswered_messages(start,
     assert embedded_by(moved) == []
     assert (answers(moved), rows(moved)) == expected
     with closing(moved.get(Jobs)) as jobs:
-        assert await jobs.add(Job("inbox", "om_2", "病假呢"))
+        assert await jobs.add_if_new(Job("inbox", "om_2", "病假呢"))
         assert sorted(job.key for job in await jobs.claim("inbox", 5)) == ["om_1", "om_2"]
 
 
@@ -211,7 +211,7 @@ async def test_what_a_person_erased_is_in_no_file_and_no_later_backup(services, 
         "食堂在一楼",
     }
     assert await services.get(Memory).recall("chat") == {}
-    assert not await jobs.add(dead)
+    assert not await jobs.add_if_new(dead)
     assert [job.key for job in await jobs.claim("inbox", 5)] == ["om_2"]
     jobs.close()
 
