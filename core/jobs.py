@@ -83,10 +83,10 @@ class DeadLetter:
 class Jobs:
     def __init__(self, database: Database) -> None:
         self._engine = database.queue
-        # With OR FAIL, SQLite keeps no journal for undoing the one statement; its whole transaction is undone anyway.
+        # With OR FAIL, SQLite keeps no journal for undoing the one statement.
         self._verb, mark = ("INSERT", "%s") if database.is_postgres else ("INSERT OR FAIL", "?")
         self._row = _ROW.replace("?", mark)
-        self._commits: GroupCommit[Job] = GroupCommit(database.queue, self._store)
+        self._commits: GroupCommit[Job] = GroupCommit(database, self._store)
         self._unstored = 0
         self._burst_until = 0.0
         self.changed: defaultdict[Queue, asyncio.Event] = defaultdict(asyncio.Event)

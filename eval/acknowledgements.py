@@ -22,7 +22,7 @@ from eval.servers import ServerProcess, free_port
 
 EVENTS = 10_000
 CONNECTIONS = 64
-ROUNDS = 3
+ROUNDS = 5
 GUNICORN = {"2 sync workers": ["-w", "2"], "2 workers of 4 threads": ["-w", "2", "--threads", "4"]}
 
 

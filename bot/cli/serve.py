@@ -39,4 +39,4 @@ async def _serve(settings: Settings) -> None:
 def _tune_interpreter() -> None:
     gc.freeze()  # what start-up made lives for ever, so collections need not walk it
     gc.set_threshold(20_000)  # at the default, requests in flight are walked again and again
-    sys.setswitchinterval(0.0003)  # a commit needs the GIL several times, and by default waits 5 ms for each
+    sys.setswitchinterval(0.001)  # a commit needs the GIL several times, and by default waits 5 ms for each

@@ -20,6 +20,7 @@ from core.settings import Settings
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 2 << 20
+_PADDING = PKCS7(128)
 _FRESH_SECONDS = 86400  # longer than Feishu's 7.1 h of retries, shorter than the inbox remembers an id
 
 
@@ -71,7 +72,7 @@ class Webhook:
         raw = base64.b64decode(encrypted)
         if len(raw) % 16:
             raise ValueError("a partial block would stay in the context")
-        unpadder = PKCS7(128).unpadder()
+        unpadder = _PADDING.unpadder()
         return unpadder.update(self._aes.update(raw)[16:]) + unpadder.finalize()
 
 

@@ -45,6 +45,10 @@ class Database:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.main = postgres_engine(url) if url else sqlite_engine(self.folder / MAIN_FILE)
             self.queue = self.main if url else sqlite_engine(self.folder / QUEUE_FILE)
+            self.queue_appends = (
+                self.main if url else sqlite_engine(self.folder / QUEUE_FILE, isolation_level="AUTOCOMMIT")
+            )
+            """For inserts that need no transaction. On SQLite it saves BEGIN and COMMIT, which each wait for the GIL."""
             self._migrate()
         except (DBAPIError, OSError) as error:
             place = "the PostgreSQL database" if url else f"the store in {self.folder}"
@@ -96,6 +100,7 @@ class Database:
     def close(self) -> None:
         self.main.dispose()
         self.queue.dispose()
+        self.queue_appends.dispose()
 
     def _has_other_connections(self) -> bool:
         self.close()

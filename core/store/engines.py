@@ -38,12 +38,12 @@ def _from_json(stored: str | bytes | float) -> Any:
 _OPTIONS: dict[str, Any] = {"hide_parameters": True, "json_serializer": to_json, "json_deserializer": _from_json}
 
 
-def sqlite_engine(path: Path) -> Engine:
+def sqlite_engine(path: Path, **options: Any) -> Engine:
     # Closing a file that this process has open in SQLite would drop its locks, so an existing one is left alone.
     if not path.exists():
         path.touch(mode=0o600)
     url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, **_OPTIONS)
+    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, **_OPTIONS, **options)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:

@@ -1,4 +1,4 @@
-"""Writes that arrive together share one transaction, and so one flush to disk."""
+"""Writes to the queue that arrive together share one transaction, and so one flush to disk."""
 
 import asyncio
 import threading
@@ -6,7 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection
+
+from core.store.database import Database
 
 T = TypeVar("T")
 Row = TypeVar("Row")
@@ -16,15 +18,15 @@ Change = Callable[[Connection], T]
 class GroupCommit(Generic[Row]):
     """For one event loop. The writer takes its next batch itself, so it need not wait while the loop is busy."""
 
-    def __init__(self, engine: Engine, insert: Callable[[Connection, Sequence[Row]], object]) -> None:
-        self._engine = engine
+    def __init__(self, database: Database, insert: Callable[[Connection, Sequence[Row]], object]) -> None:
+        self._database = database
         self._insert = insert
         self._writer = ThreadPoolExecutor(1, "commits")
         self._lock = threading.Lock()
         self._waiting: list[tuple[Row | Change[Any], asyncio.Future[Any]]] = []
 
     def store(self, row: Row) -> Awaitable[None]:
-        """The rows of a batch go to `insert` together, before its changes run."""
+        """The rows of a batch go to `insert` together, before its changes run. A row that fails may yet be stored."""
         return self._submit(row)
 
     def run(self, change: Change[T]) -> Awaitable[T]:
@@ -46,9 +48,11 @@ class GroupCommit(Generic[Row]):
             batch, self._waiting = self._waiting, []
         writes, futures = zip(*batch, strict=True)
         outcome: list[Any] | Exception
+        rows = [write for write in writes if not callable(write)]
+        engine = self._database.queue_appends if len(rows) == len(writes) else self._database.queue
         try:
-            with self._engine.begin() as connection:
-                self._insert(connection, [write for write in writes if not callable(write)])
+            with engine.begin() as connection:
+                self._insert(connection, rows)
                 outcome = [write(connection) if callable(write) else None for write in writes]
         except Exception as error:
             outcome = error
