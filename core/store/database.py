@@ -35,7 +35,7 @@ def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
 
 
 class Database:
-    """The engines `main` and `queue`. Every call on them blocks, so async code goes through a thread."""
+    """The store's engines. Every call on them blocks, so async code goes through a thread."""
 
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.data_dir
@@ -48,7 +48,7 @@ class Database:
             self.queue_appends = (
                 self.main if url else sqlite_engine(self.folder / QUEUE_FILE, isolation_level="AUTOCOMMIT")
             )
-            """For inserts that need no transaction. On SQLite it saves BEGIN and COMMIT, which each wait for the GIL."""
+            """For inserts alone. On SQLite it saves the waits for the GIL at BEGIN and COMMIT."""
             self._migrate()
         except (DBAPIError, OSError) as error:
             place = "the PostgreSQL database" if url else f"the store in {self.folder}"

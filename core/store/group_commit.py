@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection
@@ -26,7 +27,7 @@ class GroupCommit(Generic[Row]):
         self._waiting: list[tuple[Row | Change[Any], asyncio.Future[Any]]] = []
 
     def store(self, row: Row) -> Awaitable[None]:
-        """The rows of a batch go to `insert` together, before its changes run. A row that fails may yet be stored."""
+        """Writes keep their order, and neighbouring rows go to `insert` together. One that fails may yet be stored."""
         return self._submit(row)
 
     def run(self, change: Change[T]) -> Awaitable[T]:
@@ -48,15 +49,23 @@ class GroupCommit(Generic[Row]):
             batch, self._waiting = self._waiting, []
         writes, futures = zip(*batch, strict=True)
         outcome: list[Any] | Exception
-        rows = [write for write in writes if not callable(write)]
-        engine = self._database.queue_appends if len(rows) == len(writes) else self._database.queue
         try:
-            with engine.begin() as connection:
-                self._insert(connection, rows)
-                outcome = [write(connection) if callable(write) else None for write in writes]
+            outcome = self._commit(writes)
         except Exception as error:
             outcome = error
         futures[0].get_loop().call_soon_threadsafe(_settle, futures, outcome)
+
+    def _commit(self, writes: Sequence[Any]) -> list[Any]:
+        results: list[Any] = []
+        engine = self._database.queue if any(map(callable, writes)) else self._database.queue_appends
+        with engine.begin() as connection:
+            for are_changes, group in groupby(writes, callable):
+                if are_changes:
+                    results += [change(connection) for change in group]
+                else:
+                    self._insert(connection, rows := list(group))
+                    results += [None] * len(rows)
+        return results
 
 
 def _settle(futures: Sequence[asyncio.Future[Any]], outcome: list[Any] | Exception) -> None:

@@ -68,6 +68,14 @@ async def test_a_key_is_new_once_even_within_a_batch_of_more_rows_than_a_stateme
         assert [(job.key, job.payload) for job in await jobs.claim("inbox", 1)] == [("0", "100% '?'")]
 
 
+async def test_clicks_and_messages_of_one_batch_keep_their_order(settings):
+    with closing(Database(settings)) as database, closing(Jobs(database)) as jobs:
+        keys = [str(number) for number in range(40)]
+        await asyncio.gather(*((jobs.add, jobs.add_if_new)[int(key) % 2](Job("inbox", key, {})) for key in keys))
+        with database.queue.connect() as connection:
+            assert connection.exec_driver_sql("SELECT key FROM jobs ORDER BY id").scalars().all() == keys
+
+
 async def test_a_failed_commit_keeps_none_of_its_rows_and_the_next_one_works(settings):
     with closing(Database(settings)) as database, closing(Jobs(database)) as jobs:
         await jobs.add(first := Job("inbox", "first", {}))
