@@ -17,6 +17,8 @@ _SOURCES_SHOWN = 3
 _MAX_REFUSALS = 30
 _MAX_REFUSALS_WHEN_SHORT = 8
 _MAX_RECHECKS = 3
+_WORTH_A_RECHECK = 0.2
+"""Well under the threshold, since pages that the asker may not read lower a hit's confidence there, as its rivals."""
 
 Search = Callable[[Reader, Collection[int] | None], Awaitable[Result]]
 
@@ -179,7 +181,7 @@ class Knowledge:
         among = set(holdings.remote)
         for _ in range(_MAX_RECHECKS):
             result = await search(OPERATOR, among)
-            if not result.confident or verdicts.get((best := result.hits[0].document).id):
+            if result.confidence < _WORTH_A_RECHECK or verdicts.get((best := result.hits[0].document).id):
                 return
             just_failed = best.id in verdicts and UNKNOWN in best.audience
             if not just_failed and await inquiry.may_read(best, Effort.RECHECK):

@@ -26,7 +26,7 @@ _FEWEST, _MOST = 8, 3000
 _MISSING_CODE_PENALTY = 4.0
 _MISSING_OWNER_PENALTY = 3.5
 _RIVALS = 2
-"""No more, since under a call quota only the best three documents are verified and searched."""
+"""No more, since under a call quota at most three documents are verified for the last search."""
 _ABSENT_RIVAL = 0.8
 """A rival that is absent may just not have been searched, so it counts as this share of the candidate."""
 
