@@ -75,7 +75,7 @@ class LimitSettings(BaseModel):
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_nested_delimiter="__", env_file=".env", env_file_encoding="utf-8-sig", extra="ignore"
+        env_prefix=PREFIX, env_nested_delimiter="__", env_file_encoding="utf-8-sig", extra="ignore"
     )
 
     data_dir: Path = platformdirs.user_data_path("larkwise")
@@ -155,7 +155,7 @@ def load_settings() -> Settings:
     _refuse_unknown(list(_dotted(table)), known)
     _refuse_unknown([name for name in variables if name.startswith(PREFIX)], [variable(name) for name in known])
     try:
-        return Settings(**table)
+        return Settings(**table | {"_env_file": ".env"})
     except ValidationError as error:
         fault = error.errors()[0]
         raise LarkwiseError(f"Bad value for {variable('.'.join(map(str, fault['loc'])))}: {fault['msg']}") from None

@@ -6,7 +6,6 @@ Each DATA_DIR is a SQLite store, which is copied. `serve` is timed until its fir
 """
 
 import asyncio
-import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 from bot.simulator import Simulator
 from core.encoder import MULTILINGUAL
+from eval.scratch import scratch_environment
 from eval.servers import ServerProcess
 
 QUESTION = "怎么备份数据"
@@ -23,7 +23,7 @@ COMMANDS = ["--help", "status", "sources", f"search {QUESTION}", f"route {QUESTI
 
 
 def timed(store: Path, command: str) -> float:
-    variables = os.environ | {"LARKWISE_DATA_DIR": str(store), "LARKWISE_ENCODER": MULTILINGUAL}
+    variables = scratch_environment(store) | {"LARKWISE_ENCODER": MULTILINGUAL}
     started = time.perf_counter()
     subprocess.run([sys.executable, "-m", "bot", *command.split()], env=variables, check=True, capture_output=True)
     return time.perf_counter() - started

@@ -22,7 +22,7 @@ from core.errors import Refusal
 from core.readers.parse import parse
 from core.services import Services
 from core.store.library import Library
-from eval.scratch import scratch_settings
+from eval.scratch import scratch_environment, scratch_settings
 
 WORDS = re.findall(
     r"\w+",
@@ -136,7 +136,7 @@ INPUTS = {
 
 def larkwise(data, *arguments):
     """Returns the output, the seconds, and the resources that it and its parsers used."""
-    env = os.environ | {"LARKWISE_DATA_DIR": str(data), "LARKWISE_ENCODER": os.environ.get("LARKWISE_ENCODER", "none")}
+    env = scratch_environment(data) | {"LARKWISE_ENCODER": os.environ.get("LARKWISE_ENCODER", "none")}
     command = [sys.executable, "-m", "bot", *map(str, arguments)]
     started = time.perf_counter()
     with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as process:

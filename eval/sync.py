@@ -9,12 +9,15 @@ import time
 
 from bot.simulator import Simulator
 from core.settings import variable
+from eval.scratch import scratch_environment
 from eval.wiki import Wiki
 
 
 def run(arguments: list[str], settings: dict[str, str]) -> tuple[float, float, float]:
     """Seconds on the clock, seconds of CPU and peak megabytes of one `larkwise` command."""
-    environment = os.environ | {variable(name): value for name, value in settings.items()}
+    environment = scratch_environment(settings["data_dir"]) | {
+        variable(name): value for name, value in settings.items()
+    }
     started = time.perf_counter()
     command = [sys.executable, "-m", "bot", *arguments]
     with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:

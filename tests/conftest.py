@@ -17,11 +17,17 @@ for name in set(setting_names()) - {"models_dir"}:
     os.environ.pop(variable(name), None)
 
 
+@pytest.fixture(autouse=True)
+def away_from_the_checkout(tmp_path_factory, monkeypatch):
+    """Commands read `.env` and `larkwise.toml` from where they run."""
+    monkeypatch.chdir(tmp_path_factory.getbasetemp())
+
+
 @pytest.fixture
 def settings(tmp_path):
     """Override this fixture, or change its value in one that runs before `bot`, to set the bot up differently."""
     with fresh_database() as url:
-        yield Settings(_env_file=None, data_dir=tmp_path / "data", encoder="none", database_url=url)
+        yield Settings(data_dir=tmp_path / "data", encoder="none", database_url=url)
 
 
 @pytest.fixture
