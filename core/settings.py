@@ -155,7 +155,7 @@ def load_settings() -> Settings:
     _refuse_unknown(list(_dotted(table)), known)
     _refuse_unknown([name for name in variables if name.startswith(PREFIX)], [variable(name) for name in known])
     try:
-        return Settings(**table | {"_env_file": ".env"})
+        return Settings(_env_file=".env", **table)  # type: ignore[call-arg]
     except ValidationError as error:
         fault = error.errors()[0]
         raise LarkwiseError(f"Bad value for {variable('.'.join(map(str, fault['loc'])))}: {fault['msg']}") from None

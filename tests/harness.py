@@ -40,6 +40,8 @@ class Bot:
 
     async def ask(self, text, user=None, **where):
         """The bot's next message after `text`; in a group, begin the text with @bot."""
+        if "quote" in where:
+            await self.settle()  # the bot notes what a message was only once Feishu has given it an id
         return await self.feishu.ask(user or self.user, text, **where)
 
     async def add(self, documents, audience=(EVERYONE,)):
