@@ -71,14 +71,7 @@ class Classifier:
         names = self.head.names
         mask = np.array([-np.inf if name in hidden or name not in self._intents else 0 for name in names], np.float32)
         scored = {part: self._logits(self.head, part) + mask for part in set(parts.values())}
-        fragment = FRAGMENT_LOGIT * (self.head.labels == OTHERS)
-        statement = STATEMENT_LOGIT * np.array([name in self._questions for name in names])
-
-        def strength(place: str) -> float:
-            handicap = (place != "whole") * fragment + (not is_question(parts[place])) * statement
-            return PLACE_LOGITS[place] + float((scored[parts[place]] + handicap).max())
-
-        request = parts[max(parts, key=strength)]
+        request = self._request(self.head, parts, scored) if len(scored) > 1 else next(iter(scored))
         triggered = [name for name in self._triggered(request, parts) if name not in hidden]
         boosts = self._boosts + TRIGGER_LOGIT * np.array([name in triggered for name in names], np.float32)
         return Reading(
@@ -103,6 +96,17 @@ class Classifier:
             1 - max((probabilities[name] for name in ranked if name in enabled), default=0.0),
             order[0] if order and order[0] not in enabled else "",
         )
+
+    def _request(self, head: Head, parts: dict[str, str], scored: dict[str, Floats]) -> str:
+        """The most decisive part of a long message."""
+        fragment = FRAGMENT_LOGIT * (head.labels == OTHERS)
+        statement = STATEMENT_LOGIT * np.array([name in self._questions for name in head.names])
+
+        def strength(place: str) -> float:
+            handicap = (place != "whole") * fragment + (not is_question(parts[place])) * statement
+            return PLACE_LOGITS[place] + float((scored[parts[place]] + handicap).max())
+
+        return parts[max(parts, key=strength)]
 
     def _logits(self, head: Head, text: str) -> Floats:
         return head.logits(text, self.encoder.layered(text) if self.encoder else None)

@@ -28,9 +28,8 @@ BATCH = 64
 
 def head_key(intents: Sequence[Intent], encoder: Encoder | None) -> str:
     taught = [(intent.name, intent.examples, intent.catch_all, intent.added) for intent in intents if intent.examples]
-    return hashlib.sha256(orjson.dumps([FORMAT, encoder and (encoder.identity, encoder.depth), taught])).hexdigest()[
-        :24
-    ]
+    encoded_by = encoder and (encoder.identity, encoder.depth)
+    return hashlib.sha256(orjson.dumps([FORMAT, encoded_by, taught])).hexdigest()[:24]
 
 
 class Heads:
