@@ -12,6 +12,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from bot.demo.stage import HANDBOOK
 from core.access import Asker
 from core.encoder import MULTILINGUAL, Encoders
 from core.knowledge import Knowledge
@@ -21,7 +22,6 @@ from eval.scratch import scratch_settings
 from handlers.skills import SEARCH, Skills
 from tests.harness import running_bot
 
-HANDBOOK = Path(__file__).parents[1] / "bot" / "demo" / "handbook"
 FIELDS = ("text", "title", "document")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-import bot.demo
+from bot.demo.stage import HANDBOOK
 from core.access import OPERATOR
 from core.documents import Document
 from core.encoder import MULTILINGUAL
@@ -49,8 +49,7 @@ def grades(keys: list[str], question: beir.Question) -> np.ndarray:
 
 
 def handbook() -> list[Document]:
-    files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
-    return [read_markdown(path.name, path.read_text("utf-8")) for path in files]
+    return [read_markdown(path.name, path.read_text("utf-8")) for path in sorted(HANDBOOK.glob("*.md"))]
 
 
 def copy_vectors(source: Path, target: Path) -> None:

@@ -1,13 +1,10 @@
 """Ranking and confidence with the real encoder and with none, on sets that played no part in fitting."""
 
-from pathlib import Path
-
 import pytest
 
-import bot.demo
 from core.encoder import MULTILINGUAL, Encoders
-from core.readers.markdown import read_markdown
 from core.settings import Settings
+from eval.search_sets import handbook
 from tests.search.shelf import Shelf, document, table
 
 NOTES = {
@@ -60,8 +57,7 @@ def test_every_question_of_the_regression_set_gets_its_document_first(filled):
 
 
 def test_the_handbook_answers_plain_questions_and_not_small_talk(filled):
-    files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
-    shelf = filled(read_markdown(path.name, path.read_text("utf-8")) for path in files)
+    shelf = filled(handbook())
     results = {question: (shelf.search(question), answer) for question, answer in table("regression/handbook.txt")}
     missed = [
         question
@@ -92,8 +88,7 @@ def test_an_amount_before_a_subject_need_not_be_in_the_answer(filled):
 
 
 def test_a_question_in_another_language_on_another_subject_is_no_answer(filled):
-    files = sorted((Path(bot.demo.__file__).parent / "handbook").glob("*.md"))
-    shelf = filled(read_markdown(path.name, path.read_text("utf-8")) for path in files)
+    shelf = filled(handbook())
     for question in ("how many out-of-scope queries are there?", "where is the nearest subway station"):
         assert not shelf.search(question).confident
     assert shelf.search("when is salary paid").confident == (shelf.settings.encoder != "none")
