@@ -24,6 +24,7 @@ from core.feedback.lessons import Lessons
 from core.jobs import Jobs
 from core.logs import describe
 from core.search import Searcher
+from core.search.checker import Checker
 from core.services import Services
 from core.settings import Settings, variable
 from core.sources.watch import Watcher
@@ -44,7 +45,19 @@ class Loop(Protocol):
         """Work until cancelled."""
 
 
-LOOPS: list[type[Loop]] = [Outbox, Background, Scheduler, Searcher, Vectors, Skills, Watcher, Budget, Pacer, Lessons]
+LOOPS: list[type[Loop]] = [
+    Outbox,
+    Background,
+    Scheduler,
+    Searcher,
+    Vectors,
+    Checker,
+    Skills,
+    Watcher,
+    Budget,
+    Pacer,
+    Lessons,
+]
 
 
 class Server:

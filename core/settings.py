@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     admins: Annotated[tuple[str, ...], NoDecode] = ()
     admin_token: SecretStr = SecretStr("")
     encoder: str = ""
+    checker: str = ""
     database_url: SecretStr = SecretStr("")
     timezone: ZoneInfo = ZoneInfo("Asia/Shanghai")
     question_days: float = Field(default=7, gt=0)

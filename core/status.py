@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.budget import Budget
 from core.encoder import Encoders
 from core.jobs import Jobs
+from core.search.checker import Checker
 from core.store.library import Library
 from core.vectors import Vectors
 from core.wording import Language, say
@@ -15,6 +16,7 @@ class Status:
     documents: int
     chunks: int
     encoder: str
+    checker: str
     pending_vectors: int
     jobs: dict[str, int]
     calls: dict[str, int]
@@ -27,12 +29,15 @@ class Status:
         return f"{lines}\n{say('basics.status_quota_spent', language)}" if self.quota_spent else lines
 
 
-def read_status(library: Library, encoders: Encoders, vectors: Vectors, jobs: Jobs, budget: Budget) -> Status:
+def read_status(
+    library: Library, encoders: Encoders, checker: Checker, vectors: Vectors, jobs: Jobs, budget: Budget
+) -> Status:
     counts = library.counts()
     return Status(
         documents=counts["documents"],
         chunks=counts["chunks"],
         encoder=encoders.status(),
+        checker=checker.status(),
         pending_vectors=vectors.pending(),
         jobs=jobs.counts(),
         calls=budget.used(),

@@ -15,8 +15,9 @@ from pathlib import Path
 from bot.demo.stage import HANDBOOK
 from core.access import Asker
 from core.encoder import MULTILINGUAL, Encoders
-from core.knowledge import Knowledge
+from core.feedback.finder import Finder
 from core.router.router import Router
+from core.search.checker import Checker
 from core.vectors import Vectors
 from eval.scratch import scratch_settings
 from handlers.skills import SEARCH, Skills
@@ -28,7 +29,7 @@ FIELDS = ("text", "title", "document")
 async def outcome(bot, question: str, title: str, number: int) -> str:
     user = bot.feishu.user(f"同事{number}")
     reply = await bot.ask(question, user)
-    found = await bot.services.get(Knowledge).find(question, Asker.named(user.open_id))
+    found = await bot.services.get(Finder).find(question, Asker.named(user.open_id))
     if not found.confident:
         shown = title in reply.text
         return "Search not confident; its document shown as nearest" if shown else "Search not confident; not shown"
@@ -49,6 +50,7 @@ async def main(path: Path, encoder: str) -> None:
             await bot.add(documents)
             if await asyncio.to_thread(bot.services.get(Encoders).load):
                 await asyncio.to_thread(bot.services.get(Vectors).catch_up)
+                await asyncio.to_thread(bot.services.get(Checker).load)
             await asyncio.to_thread(bot.services.get(Router).fit)
             counts = Counter([await outcome(bot, text, title, at) for at, (text, title, _) in enumerate(traps)])
             routed = sum(bot.services.get(Skills).route(text).best.skill == SEARCH for text, _, _ in traps)

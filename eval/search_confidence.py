@@ -5,19 +5,20 @@ import random
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from core.access import OPERATOR
-from core.encoder import Encoders
 from core.readers.markdown import read_markdown
-from core.search import Searcher, beir
+from core.search import Searcher, beir, ranking
+from core.search.checker import Checker, is_doubtful, relevance
 from core.search.evaluation import Evaluation
 from core.search.fitting import fit_confidence
 from core.search.model import Linear, Model
 from core.services import Services
 from eval.scratch import scratch_settings
-from eval.search_sets import WITH_ARTICLES, Collection, copy_vectors, handbook
+from eval.search_sets import OWN_DATA, WITH_ARTICLES, Collection, copy_vectors, handbook, notices
 
 FEATURES = [
     *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "evidence", "library_size", "chunk_units_lead"),
@@ -29,9 +30,19 @@ WEIGHTS = {
     "workplace": {"answered": 600, "removed": 350},
 }
 """Of each kind of question, in each kind of library."""
-FUSION = Model(*[Linear({"keyword": 0})] * 4, ranking="weighted")
+CHECKED_FEATURES = ["relevance", "chunk_words", "closeness_lead", "fine_meaning", "mean_fine_meaning"]
+"""Few, since with all the others the fit learns to tell the sets apart, and does worse on one left out."""
+CHECKED_WEIGHTS = WEIGHTS | {
+    "workplace": {"answered": 1200, "removed": 350},
+    "notices": {"answered": 1000, "removed": 650},
+    "few notices": {"answered": 200, "removed": 200},
+}
+"""Without the checker the notices' near misses look much like answers, so only its fit has them."""
+FIRST_SHARE = 0.2
+"""The first estimate keeps this much say, which helps on tables and lists: the fit sees hardly any."""
+FUSION = Model(*[Linear({"keyword": 0})] * 5, ranking="weighted")
 PER_KIND = 250
-WORKPLACE = Path(__file__).parent / "data" / "search" / "workplace.jsonl"
+WORKPLACE = OWN_DATA / "workplace.jsonl"
 SMALL_LIBRARIES = ((1, 12), (3, 8), (40, 2))
 """How many questions' documents a library holds, and how many such libraries are made of each set."""
 
@@ -57,13 +68,31 @@ def first_hits(data: Path, collections: Sequence[Collection]) -> list[FirstHit]:
         off_topic = chance.sample(chance.sample(same, 200) + chance.sample(other, 100), 300)
         found += _whole(collection, off_topic)
         found += _small(collection, off_topic)
-    return [*found, *_workplace(collections[0].services.get(Encoders))]
+    return [*found, *_workplace(collections[0].models()), *_notices(collections[0].models())]
 
 
 def fit(hits: Sequence[FirstHit]) -> Linear:
+    hits = [hit for hit in hits if hit.library in WEIGHTS]
+    return _fit([name for name in FEATURES if name in hits[0].features], hits, _weights(hits, WEIGHTS))
+
+
+def fit_checked(hits: Sequence[FirstHit], confidence: Linear) -> Linear:
+    """On the hits that `confidence` leaves in doubt."""
+    unchecked = replace(FUSION, confidence=confidence, checked_confidence=confidence)
+    doubtful = [is_doubtful(float(ranking.confidences(hit.features, unchecked))) for hit in hits]
+    weights = [weight * doubt for weight, doubt in zip(_weights(hits, CHECKED_WEIGHTS), doubtful, strict=True)]
+    shares = ((confidence, FIRST_SHARE), (_fit(CHECKED_FEATURES, hits, weights), 1 - FIRST_SHARE))
+    names = dict.fromkeys(name for part, _ in shares for name in part.weights)
+    blended = {name: round(sum(share * part.weights.get(name, 0) for part, share in shares), 4) for name in names}
+    return Linear(blended, round(sum(share * part.bias for part, share in shares), 4))
+
+
+def _weights(hits: Sequence[FirstHit], totals: dict[str, dict[str, int]]) -> list[float]:
     sizes = Counter((hit.library, hit.kind) for hit in hits)
-    weights = [WEIGHTS[hit.library][hit.kind] / sizes[hit.library, hit.kind] for hit in hits]
-    features = [name for name in FEATURES if name in hits[0].features]
+    return [totals[hit.library][hit.kind] / sizes[hit.library, hit.kind] for hit in hits]
+
+
+def _fit(features: Sequence[str], hits: Sequence[FirstHit], weights: Sequence[float]) -> Linear:
     return fit_confidence(features, [hit.features for hit in hits], [hit.kind == "answered" for hit in hits], weights)
 
 
@@ -82,8 +111,8 @@ def _small(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
     corpus = {document.key: document for document in beir.corpus(collection.folder)}
     with tempfile.TemporaryDirectory() as folder:
         copy_vectors(collection.store, Path(folder))
-        encoders = collection.services.get(Encoders)
-        services = Services(scratch_settings(folder), encoders)
+        models = collection.models()
+        services = Services(scratch_settings(folder), *models)
         probe = _Probe(services, collection.name, "small")
         for size in (size for size, libraries in SMALL_LIBRARIES for _ in range(libraries)):
             asked = chance.sample(questions, size)
@@ -100,12 +129,12 @@ def _small(collection: Collection, off_topic: list[str]) -> Iterator[FirstHit]:
                         yield from probe.unanswered(other.text, "removed")
 
 
-def _workplace(encoders: Encoders) -> Iterator[FirstHit]:
+def _workplace(models: Sequence[object]) -> Iterator[FirstHit]:
     """Beside the demo's handbook: all the rules, then each third, which leaves the other thirds' questions open."""
     rows = [json.loads(line) for line in WORKPLACE.read_text("utf-8").splitlines()]
     rules = [row for row in rows if "title" in row]
     with tempfile.TemporaryDirectory() as folder:
-        services = Services(scratch_settings(folder), encoders)
+        services = Services(scratch_settings(folder), *models)
         probe = _Probe(services, "workplace", "workplace")
         for held, asked in [(rules, rows), *((rules[first::3], rules) for first in range(3))]:
             documents = [read_markdown(row["title"], f"# {row['title']}\n\n{row['document']}") for row in held]
@@ -117,11 +146,28 @@ def _workplace(encoders: Encoders) -> Iterator[FirstHit]:
                     yield from probe.unanswered(row["text"], "removed")
 
 
+def _notices(models: Sequence[object]) -> Iterator[FirstHit]:
+    """Short questions and near misses: with all the notices beside the handbook, then in libraries of one and five."""
+    every = notices("notices.jsonl")
+    libraries = [("notices", handbook(), every)]
+    libraries += [("few notices", [], every[at : at + size]) for size in (1, 5) for at in range(0, len(every), 5)]
+    with tempfile.TemporaryDirectory() as folder:
+        services = Services(scratch_settings(folder), *models)
+        for library, others, held in libraries:
+            probe = _Probe(services, "notices", library)
+            services.get(Evaluation).index([*others, *(notice.read() for notice in held)])
+            for notice in held:
+                for text in notice.answered:
+                    yield from probe.answered(beir.Question("", text, {notice.title: 1}))
+                for text in notice.unanswered:
+                    yield from probe.unanswered(text, "removed")
+
+
 class _Probe:
     """The first hit is that of weighted fusion, so that no fitted ranker carries one set's labels into another's."""
 
     def __init__(self, services: Services, name: str, library: str) -> None:
-        self._searcher, self._evaluation = services.get(Searcher), services.get(Evaluation)
+        self._searcher, self._cross_encoder = services.get(Searcher), services.get(Checker).load()
         self._name, self._library = name, library
 
     def answered(self, question: beir.Question) -> Iterator[FirstHit]:
@@ -131,7 +177,8 @@ class _Probe:
         yield from (hit for _, hit in self._first(text, kind, only))
 
     def _first(self, text: str, kind: str, only: set[int] | None = None) -> Iterator[tuple[str, FirstHit]]:
-        if (ranked := self._searcher.rank(text, OPERATOR, only=only, model=FUSION)) and ranked.query.has_subject:
-            best = ranked.scores.argmax()
-            features = {name: float(values[best]) for name, values in ranked.features.items()}
-            yield self._evaluation.keys(ranked)[best], FirstHit(features, kind, self._name, self._library)
+        result = self._searcher.search(text, OPERATOR, only=only, model=FUSION)
+        if result.confidence:  # 0 for a question with no subject
+            hit = result.hits[0]
+            read = {"relevance": relevance(self._cross_encoder, result, hit)} if self._cross_encoder else {}
+            yield hit.document.key, FirstHit(hit.features | read, kind, self._name, self._library)

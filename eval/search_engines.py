@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,19 +22,23 @@ Encode = Callable[[str], np.ndarray]
 Search = Callable[[str, np.ndarray], list]
 
 
-def larkwise(store: Path, model: str, commands: dict[str, Callable[[], None]]) -> tuple[Encode, Search]:
+def larkwise(
+    store: Path, model: str, commands: dict[str, Callable[[], None]], checker_name: str = ""
+) -> tuple[Encode, Search]:
     """As the server runs it, with both background loops. The encoder remembers the vector that it was asked for."""
     from core.access import EVERYONE, Reader
     from core.encoder import Encoders
-    from core.search import Searcher
+    from core.search import Model, Searcher
+    from core.search.checker import Checker
     from core.services import Services
     from core.vectors import Vectors
     from eval.scratch import scratch_settings
 
-    services = Services(scratch_settings(store, encoder=model))
-    searcher, vectors = services.get(Searcher), services.get(Vectors)
+    services = Services(scratch_settings(store, encoder=model, checker=checker_name))
+    searcher, vectors, checker = services.get(Searcher), services.get(Vectors), services.get(Checker)
     searcher.catch_up()
     vectors.catch_up(limit=0)
+    checker.load()
     searcher.warm()
 
     async def loops() -> None:
@@ -44,7 +49,8 @@ def larkwise(store: Path, model: str, commands: dict[str, Callable[[], None]]) -
     reader = Reader.holding(EVERYONE, "user:reader")
 
     def search(question: str, _: np.ndarray) -> list:
-        return [hit.answer for hit in searcher.search(question, reader).hits[:SHOWN]]
+        result = checker.check(searcher.search(question, reader), Model.shipped())
+        return [hit.answer for hit in result.hits[:SHOWN]]
 
     return services.get(Encoders).current.query, search
 
@@ -129,7 +135,8 @@ def lancedb(store: Path, model: str, _: object) -> tuple[Encode, Search]:
 
 def main(engine: str, store: str, model: str) -> None:
     commands: dict[str, Callable[[], None]] = {}
-    encode, search = {"larkwise": larkwise, "recipe": recipe, "lancedb": lancedb}[engine](Path(store), model, commands)
+    engines = {"larkwise": larkwise, "unchecked": partial(larkwise, checker_name="none")}
+    encode, search = (engines | {"recipe": recipe, "lancedb": lancedb})[engine](Path(store), model, commands)
     for request in map(json.loads, sys.stdin):
         times = []
         if isinstance(request, str):

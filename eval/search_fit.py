@@ -116,11 +116,14 @@ def main() -> None:
         option = rankers.choose(sets)
         keyword_options = [option._replace(extras=extras, meaning=()) for extras in EXTRA_CHOICES]
         keyword_option = keyword_rankers.choose(sets, keyword_options)
-        confidences = [search_confidence.fit([hit for hit in hits if hit.set_name != left_out]) for hits in first_hits]
+        seen = [[hit for hit in hits if hit.set_name != left_out] for hits in first_hits]
+        confidence, keyword_confidence = map(search_confidence.fit, seen)
         model = Model(
             rankers.fitted(option, sets),
             keyword_rankers.fitted(keyword_option, sets),
-            *confidences,
+            confidence,
+            keyword_confidence,
+            search_confidence.fit_checked(seen[0], confidence),
             **option.bm25._asdict(),
         )
         path = arguments.models / f"{left_out}.json" if left_out else Path(core.search.__file__).with_name("model.json")

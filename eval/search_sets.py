@@ -1,17 +1,20 @@
 """The six retrieval sets, each in a store of its own that later runs reuse."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from bot.demo.stage import HANDBOOK
 from core.access import OPERATOR
 from core.documents import Document
-from core.encoder import MULTILINGUAL
+from core.encoder import MULTILINGUAL, Encoders
 from core.readers.markdown import read_markdown
 from core.search import Searcher, beir
+from core.search.checker import Checker
 from core.search.evaluation import Evaluation
 from core.services import Services
 from core.store.database import Database
@@ -23,14 +26,33 @@ WITH_ARTICLES = ("cmrc2018", "drcd", "xquad_zh_en")
 """The sets whose titles name articles, and whose questions no other article answers."""
 
 
+OWN_DATA = Path(__file__).parent / "data" / "search"
+
+
+class Notice(NamedTuple):
+    """A workplace document, with questions that it answers and near misses that no notice does."""
+
+    title: str
+    document: str
+    answered: list[str]
+    unanswered: list[str]
+
+    def read(self) -> Document:
+        return read_markdown(self.title, f"# {self.title}\n\n{self.document}")
+
+
 class Collection:
-    def __init__(self, data: Path, stores: Path, name: str, encoder: str = MULTILINGUAL) -> None:
+    def __init__(self, data: Path, stores: Path, name: str, encoder: str = MULTILINGUAL, checker: str = "") -> None:
         self.name, self.folder, self.store = name, data / "retrieval" / name, stores / name
-        self.services = Services(scratch_settings(self.store, encoder=encoder))
+        self.services = Services(scratch_settings(self.store, encoder=encoder, checker=checker))
         self.evaluation, self.searcher = self.services.get(Evaluation), self.services.get(Searcher)
         self.evaluation.index_folder(self.folder)
         self.searcher.warm()
         self._documents = {each.key: each for each in self.services.get(Library).documents(None, OPERATOR)}
+
+    def models(self) -> tuple[Encoders, Checker]:
+        """For another store's services, so that they are loaded once."""
+        return self.services.get(Encoders), self.services.get(Checker)
 
     def fitting_questions(self) -> list[beir.Question]:
         """The train split; or the test split of a set that has no other, for rankers that are not scored on it."""
@@ -46,6 +68,10 @@ class Collection:
 
 def grades(keys: list[str], question: beir.Question) -> np.ndarray:
     return np.array([question.grades.get(key, 0) for key in keys], float)
+
+
+def notices(name: str) -> list[Notice]:
+    return [Notice(**json.loads(line)) for line in (OWN_DATA / name).read_text("utf-8").splitlines()]
 
 
 def handbook() -> list[Document]:

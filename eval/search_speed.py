@@ -32,7 +32,8 @@ from core.vectors.stored import StoredVectors
 from eval.scratch import scratch_settings
 from eval.search_sets import copy_vectors
 
-ENGINES = {"larkwise": "Larkwise", "lancedb": "LanceDB hybrid", "recipe": "The recipe"}
+OURS = {"larkwise": "Larkwise", "unchecked": "Larkwise, no checker"}
+ENGINES = OURS | {"lancedb": "LanceDB hybrid", "recipe": "The recipe"}
 WARM_UP, TIMED, DURING_BULK, BATCH = 25, 400, 600, 25
 
 
@@ -50,8 +51,11 @@ class Engine:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self._process.terminate()
+
+    def close(self) -> None:
+        self.stop()
         self._process.communicate()
 
 
@@ -122,9 +126,7 @@ def measure(store: Path, texts: list[str], peers: str, bulk: bool) -> None:
     with ExitStack() as stack:
         engines = {}
         for name in ENGINES:
-            engines[name] = stack.enter_context(
-                closing(Engine(sys.executable if name == "larkwise" else peers, name, store))
-            )
+            engines[name] = stack.enter_context(closing(Engine(sys.executable if name in OURS else peers, name, store)))
             engines[name].ask(texts[:WARM_UP])
         times = {name: [] for name in engines}
         for start in range(WARM_UP, WARM_UP + TIMED, BATCH):
@@ -136,6 +138,7 @@ def measure(store: Path, texts: list[str], peers: str, bulk: bool) -> None:
             cells = _cells(_percentiles(times[name]), None if name == "larkwise" else ours)
             print(f"| {label} | {cells} | {engines[name].megabytes():,.0f} MB |")
         if bulk:
+            engines["unchecked"].stop()  # it would follow the bulk index too
             engines["larkwise"].ask("start bulk")
             busy = _percentiles(engines["larkwise"].ask(texts[WARM_UP + TIMED :]))
             print(

@@ -1,6 +1,7 @@
 import asyncio
 import os
 
+import huggingface_hub.constants
 import pytest
 from hypothesis import settings as hypothesis_settings
 
@@ -8,6 +9,7 @@ from core.services import Services
 from core.settings import Settings, setting_names, variable
 from tests.databases import fresh_database
 from tests.harness import running_bot
+from tests.hub import Hub
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -51,3 +53,17 @@ def until():
                 await asyncio.sleep(0.02)
 
     return until
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with Hub() as hub:
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(
+            huggingface_hub.constants,
+            "HUGGINGFACE_CO_URL_TEMPLATE",
+            hub.url + "/{repo_id}/resolve/{revision}/{filename}",
+        )
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        yield hub

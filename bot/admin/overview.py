@@ -118,6 +118,7 @@ class Overview:
             "disk": f"{_size(health.disk_used)} / {_size(health.disk_free)}",
             "calls": tag("span", calls, class_="bad" if status.quota_spent else None),
             "encoder": status.encoder,
+            "checker": status.checker,
         }
         return tag("dl", [tag("div", tag("dt", page.say(name)), tag("dd", value)) for name, value in facts.items()])
 

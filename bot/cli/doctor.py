@@ -6,6 +6,7 @@ import click
 
 from bot.app import open_services
 from core.encoder import Encoders, cached_choice
+from core.search.checker import Checker
 from core.settings import Settings, load_settings
 from handlers.setup_doctor.checks import Checkup, Finding
 from handlers.skills import Skills
@@ -13,7 +14,7 @@ from handlers.skills import Skills
 
 @click.command()
 def doctor() -> None:
-    """Check the settings, the Feishu app, the database, the encoder and the LLM. Exits 1 on a fault."""
+    """Check the settings, the Feishu app, the database, the models and the LLM. Exits 1 on a fault."""
     findings = asyncio.run(_findings(load_settings()))
     for finding in findings:
         click.secho(finding.line("en"), fg={"warning": "yellow", "fault": "red"}.get(finding.level))
@@ -26,4 +27,6 @@ async def _findings(settings: Settings) -> list[Finding]:
         services.get(Skills).load()
         if cached_choice(settings):  # a check should not start a download
             services.get(Encoders).load()
+        if (checker := services.get(Checker)).is_on_disk():
+            checker.load()
         return await services.get(Checkup).findings("en")

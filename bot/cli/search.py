@@ -22,6 +22,7 @@ _EXPLAINED = {
     "sentence_words": "best sentence",
     "name_words": "title",
     "code": "code",
+    "relevance": "checker",
 }
 
 

@@ -17,7 +17,7 @@ from core.status import read_status
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--admin-link", is_flag=True, help="Print only the link that opens the admin page. Keep it private.")
 def status(retry: bool, as_json: bool, admin_link: bool) -> None:
-    """Show the store, the encoder, the queues and API calls."""
+    """Show the store, the models, the queues and API calls."""
     settings = load_settings()
     services = Services(settings)
     if admin_link:

@@ -12,6 +12,7 @@ from bot.demo.stage import HANDBOOK, Stage, staged
 from bot.demo.terminal import Terminal
 from core.encoder import Encoders, cached_choice
 from core.errors import LarkwiseError
+from core.search.checker import Checker
 from core.settings import Settings
 from core.vectors import Vectors
 
@@ -67,6 +68,8 @@ async def _prepare_encoder(stage: Stage, questions: Sequence[str], *, wait: bool
     elif wait:
         with progress_bar("Embedding (LARKWISE_ENCODER=none skips this)") as progress:
             await stage.embed(progress)
+    if wait:
+        await asyncio.to_thread(stage.services.get(Checker).load)
     if wait or not encoders.enabled:
         console.print(f"Encoder: {encoders.status()}")
     elif cached:

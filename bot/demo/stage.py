@@ -9,8 +9,10 @@ from pathlib import Path
 from bot.server import serving
 from bot.simulator import Chat, Simulator, Space, User
 from core.access import EVERYONE, OPERATOR
+from core.encoder.models import is_local
 from core.jobs import Jobs
 from core.search import Searcher
+from core.search.checker import checker_name
 from core.services import Services
 from core.settings import FeishuSettings, Settings
 from core.sources import Report, Sources
@@ -68,7 +70,10 @@ class Stage:
 
 @asynccontextmanager
 async def staged(own: Settings, folder: Path) -> AsyncIterator[Stage]:
-    """Of the operator's settings only the models and the LLM are used, never their data or their Feishu app."""
+    """Of the operator's settings only the models and the LLM are used, never their data or their Feishu app.
+
+    The checker is used only if it is on disk.
+    """
     async with Simulator(rate_limits=False) as feishu:
         lin, zhou = feishu.user("小林"), feishu.user("老周")
         settings = Settings.model_construct(
@@ -78,6 +83,7 @@ async def staged(own: Settings, folder: Path) -> AsyncIterator[Stage]:
             feishu=FeishuSettings.model_validate(feishu.credentials | {"rate_scale": 100}),
             models_dir=own.models_dir,
             encoder=own.encoder,
+            checker=own.checker if is_local(checker_name(own), own.models_dir) else "none",
             llm=own.llm,
         )
         async with serving(settings) as server:

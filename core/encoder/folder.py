@@ -12,6 +12,7 @@ RECIPE_FILE = "encoder.json"
 FORMAT = 1
 """Raise it when the same weights would give other vectors."""
 MIDDLE_OUTPUT = "middle_hidden_state"
+SCORE_OUTPUT = "logits"
 
 _ONNX_FILES = ("model.onnx", "onnx/model.onnx", "*.onnx", "onnx/*.onnx")
 # Instructions that a model's card asks for but its files do not state: (name, for queries, for passages).
@@ -51,7 +52,13 @@ def read_recipe(folder: Path) -> Recipe:
 
 
 def is_convertible(folder: Path) -> bool:
-    return (folder / "model.safetensors").is_file() and _json(folder / "config.json").get("model_type") == "bert"
+    config = _json(folder / "config.json")
+    return (folder / "model.safetensors").is_file() and (config.get("model_type") == "bert" or is_scorer(config))
+
+
+def is_scorer(config: dict[str, Any]) -> bool:
+    """Whether it is of the one kind of cross-encoder that can be converted."""
+    return config.get("architectures") == ["XLMRobertaForSequenceClassification"]
 
 
 def onnx_recipe(folder: Path, name: str) -> Recipe:
@@ -64,14 +71,11 @@ def onnx_recipe(folder: Path, name: str) -> Recipe:
 
 def convert(source: Path, name: str, target: Path) -> None:
     """Write the INT8 graph, the tokenizer and the recipe. `target` appears whole or not at all."""
-    from tokenizers import Tokenizer
-
     from core.encoder import graph
 
     weights = source / "model.safetensors"
     recipe = _recipe(source, name, [weights], "model.onnx")
-    tokenizer = Tokenizer.from_file(source / "tokenizer.json").compile()
-    samples = [tokenizer.encode(text, padding=None, truncation=None).ids[: recipe.window] for text in _SAMPLES]
+    samples = _sample_ids(source, recipe.window)
     partial = target.with_name(f"{target.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
@@ -80,6 +84,13 @@ def convert(source: Path, name: str, target: Path) -> None:
     (partial / RECIPE_FILE).write_text(json.dumps(asdict(recipe), ensure_ascii=False, indent=2), "utf-8")
     shutil.rmtree(target, ignore_errors=True)
     partial.rename(target)
+
+
+def _sample_ids(folder: Path, window: int) -> list[list[int]]:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+    return [list(tokenizer.encode(text, padding=None, truncation=None).ids)[:window] for text in _SAMPLES]
 
 
 def _json(path: Path) -> Any:

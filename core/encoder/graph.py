@@ -1,6 +1,7 @@
-"""Builds an ONNX graph from a BERT model's own weights."""
+"""Builds an ONNX graph from the own weights of a BERT encoder or an XLM-RoBERTa cross-encoder."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
-from core.encoder.folder import MIDDLE_OUTPUT
+from core.encoder.folder import MIDDLE_OUTPUT, SCORE_OUTPUT, is_scorer
 
 Array = NDArray[Any]
 
@@ -23,29 +24,34 @@ _SMOOTHING = 0.5
 
 
 def build(weights: Path, config: dict[str, Any], target: Path, samples: Sequence[Sequence[int]] = ()) -> None:
-    """Write a graph from `input_ids`, one unpadded text, to the states of the last layer and the middle one.
+    """Write a graph from `input_ids`, one unpadded text, to the states of the last layer and the middle one, or to
+    a cross-encoder's score.
 
     Given the token ids of a few sample texts it is quantised to INT8; without, it stays in float32.
     """
-    shape = (config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
+    kind = "bert" if is_scorer(config) else config.get("model_type")
+    shape = (kind, config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
     if shape != ("bert", "gelu", "absolute"):
         raise ValueError(f"only plain BERT weights can be converted, not {shape[0]}; use a folder with a model.onnx")
     with safe_open(weights, "numpy") as tensors:
-        peaks = _peaks(_Bert(tensors, config, small_table=True), samples) if samples else {}
-        model = _Bert(tensors, config, small_table=bool(samples), peaks=peaks).model()
+        peaks = _peaks(tensors, config, samples) if samples else {}
+        model = _Bert(tensors, config, peaks=peaks).model()
     # Weights in a file of their own are memory-mapped, so a large vocabulary costs only the rows that are used.
     onnx.save(model, target, save_as_external_data=True, location="weights.bin")
 
 
-def _peaks(bert: "_Bert", samples: Sequence[Sequence[int]]) -> dict[str, Array]:
+def _peaks(tensors: Any, config: dict[str, Any], samples: Sequence[Sequence[int]]) -> dict[str, Array]:
     """For each dense layer, the largest value that each of its input channels takes on the samples."""
+    words = sorted({id_ for ids in samples for id_ in ids})
+    bert = _Bert(tensors, config, only_words=words)
     model = bert.model()
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in bert.dense_inputs.values())
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    runs = [session.run(list(bert.dense_inputs.values()), {"input_ids": np.array([ids], np.int64)}) for ids in samples]
+    rows = (np.searchsorted(words, [ids]).astype(np.int64) for ids in samples)
+    runs = [session.run(list(bert.dense_inputs.values()), {"input_ids": ids}) for ids in rows]
     values = (np.concatenate(parts, axis=1)[0] for parts in zip(*runs, strict=True))
     return {layer: np.abs(value).max(axis=0) for layer, value in zip(bert.dense_inputs, values, strict=True)}
 
@@ -57,12 +63,18 @@ def _int8(matrix: Array, axis: int, largest: int) -> tuple[Array, Array]:
 
 class _Bert:
     def __init__(
-        self, tensors: Any, config: dict[str, Any], *, small_table: bool, peaks: Mapping[str, Array] | None = None
+        self,
+        tensors: Any,
+        config: dict[str, Any],
+        *,
+        peaks: Mapping[str, Array] | None = None,
+        only_words: Sequence[int] = (),
     ) -> None:
+        """With `only_words` the vocabulary is just those, numbered in that order, which saves memory."""
         self._tensors = tensors
-        self._names = {name.removeprefix("bert."): name for name in tensors.keys()}  # noqa: SIM118
+        self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in tensors.keys()}  # noqa: SIM118
         self._config = config
-        self._small_table = small_table
+        self._only_words = only_words
         self._peaks = peaks
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -72,12 +84,16 @@ class _Bert:
         states = [self._embed()]
         for number in range(self._config["num_hidden_layers"]):
             states.append(self._layer(states[-1], f"encoder.layer.{number}"))
-        outputs = {"last_hidden_state": states[-1], MIDDLE_OUTPUT: states[(len(states) - 1) // 2]}
-        shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
+        shape: list[int | str]
+        if is_scorer(self._config):
+            outputs, shape = {SCORE_OUTPUT: self._score(states[-1])}, [1, 1]
+        else:
+            outputs = {"last_hidden_state": states[-1], MIDDLE_OUTPUT: states[(len(states) - 1) // 2]}
+            shape = [1, "tokens", self._config["hidden_size"]]
         graph = helper.make_graph(
             [*self._nodes, *(helper.make_node("Identity", [state], [name]) for name, state in outputs.items())],
             "encoder",
-            [helper.make_tensor_value_info("input_ids", TensorProto.INT64, shape[:2])],
+            [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in outputs],
             self._constants,
         )
@@ -86,17 +102,20 @@ class _Bert:
 
     def _embed(self) -> str:
         places = self._weight("embeddings.position_embeddings.weight")
+        if is_scorer(self._config):  # RoBERTa numbers places from after its padding token
+            places = places[self._config["pad_token_id"] + 1 :]
         places = places + self._weight("embeddings.token_type_embeddings.weight")[0]
         used = self._node("Slice", places, np.array([0], np.int64), self._node("Shape", "input_ids", start=1))
         return self._add_and_norm(self._words(), used, "embeddings.LayerNorm")
 
     def _words(self) -> str:
         name = "embeddings.word_embeddings.weight"
-        if not self._small_table:
+        if not (self._peaks or self._only_words):
             return self._node("Gather", self._weight(name), "input_ids")
         table = self._tensors.get_slice(self._names[name])
         count = table.get_shape()[0]
-        blocks = (table[at : min(at + _ROWS_AT_A_TIME, count)] for at in range(0, count, _ROWS_AT_A_TIME))
+        spans = [(word, word + 1) for word in self._only_words] or pairwise([*range(0, count, _ROWS_AT_A_TIME), count])
+        blocks = (table[start:end] for start, end in spans)
         values, scales = map(np.concatenate, zip(*(_int8(b.astype(np.float32), 1, 127) for b in blocks), strict=True))
         rows = self._node("Cast", self._node("Gather", values, "input_ids"), to=TensorProto.FLOAT)
         return self._node("Mul", rows, self._node("Gather", scales, "input_ids"))
@@ -109,6 +128,15 @@ class _Bert:
         hidden = self._output(context, hidden, f"{name}.attention.output")
         widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"))
         return self._output(widened, hidden, f"{name}.output")
+
+    def _score(self, hidden: str) -> str:
+        """From the first token's state, in float32."""
+
+        def dense(value: str, name: str) -> str:
+            return self._node("Gemm", value, self._weight(f"{name}.weight"), self._weight(f"{name}.bias"), transB=1)
+
+        first = self._node("Squeeze", self._node("Gather", hidden, np.array([0], np.int64), axis=1), np.array([1]))
+        return dense(self._node("Tanh", dense(first, "classifier.dense")), "classifier.out_proj")
 
     def _output(self, value: str, residual: str, name: str) -> str:
         return self._add_and_norm(self._dense(value, f"{name}.dense"), residual, f"{name}.LayerNorm")

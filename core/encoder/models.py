@@ -5,15 +5,22 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
 from core.encoder import folder
+from core.encoder.cross_encoder import CrossEncoder
 from core.encoder.onnx_encoder import Encoder
+from core.encoder.onnx_model import OnnxModel, WrongKind
 from core.errors import LarkwiseError
+from core.settings import variable
 
 log = logging.getLogger(__name__)
+
+M = TypeVar("M", bound=OnnxModel)
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SMALL_FILES = ["config*.json", "tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
@@ -25,16 +32,12 @@ class HubRefusal(LarkwiseError):
 
 def open_model(name: str, cache: Path) -> Encoder:
     """Blocks while it downloads and converts. Raises LarkwiseError."""
-    try:
-        if Path(name).is_dir():
-            return _open_folder(Path(name), cache)
-        if not _HUB_NAME.fullmatch(name):
-            raise LarkwiseError(f"The encoder {name} is neither a folder nor a hub name such as owner/model.")
-        return _open_cached(name, _hub_target(name, cache), lambda: _download(name))
-    except LarkwiseError:
-        raise
-    except Exception as error:  # tokenizers, safetensors and ONNX Runtime share no base class below this
-        raise LarkwiseError(f"Cannot use the encoder {name}: {error}") from error
+    return _open(name, cache, "encoder", partial(Encoder, name))
+
+
+def open_cross_encoder(name: str, cache: Path, beside: Encoder | None = None) -> CrossEncoder:
+    """As `open_model`."""
+    return _open(name, cache, "checker", partial(CrossEncoder, name, beside=beside))
 
 
 def is_local(name: str, cache: Path) -> bool:
@@ -46,42 +49,57 @@ def _hub_target(name: str, cache: Path) -> Path:
     return cache / f"{name.replace('/', '--')}-v{folder.FORMAT}"
 
 
-def _open_folder(source: Path, cache: Path) -> Encoder:
+def _open(name: str, cache: Path, setting: str, make: Callable[[Path, folder.Recipe], M]) -> M:
+    try:
+        if Path(name).is_dir():
+            return _open_folder(Path(name), cache, make)
+        if not _HUB_NAME.fullmatch(name):
+            raise LarkwiseError(f"The {setting} {name} is neither a folder nor a hub name such as owner/model.")
+        return _open_cached(name, _hub_target(name, cache), lambda: _download(name, setting), make)
+    except LarkwiseError:
+        raise
+    except Exception as error:  # tokenizers, safetensors and ONNX Runtime share no base class below this
+        raise LarkwiseError(f"Cannot use the {setting} {name}: {error}") from error
+
+
+def _open_folder(source: Path, cache: Path, make: Callable[[Path, folder.Recipe], M]) -> M:
     name = str(source)
     if (source / folder.RECIPE_FILE).is_file():
-        return Encoder(name, source, folder.read_recipe(source))
+        return make(source, folder.read_recipe(source))
     if not folder.is_convertible(source):
-        return Encoder(name, source, folder.onnx_recipe(source, name))
+        return make(source, folder.onnx_recipe(source, name))
     files = sorted(path for pattern in (*_SMALL_FILES, "model.safetensors") for path in source.glob(pattern))
     stamp = hashlib.sha256(repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]).encode())
-    return _open_cached(name, cache / f"{source.name}-{stamp.hexdigest()[:12]}-v{folder.FORMAT}", lambda: source)
+    return _open_cached(name, cache / f"{source.name}-{stamp.hexdigest()[:12]}-v{folder.FORMAT}", lambda: source, make)
 
 
-def _open_cached(name: str, target: Path, fetch: Callable[[], Path]) -> Encoder:
-    if encoder := _open_converted(name, target):
-        return encoder
+def _open_cached(name: str, target: Path, fetch: Callable[[], Path], make: Callable[[Path, folder.Recipe], M]) -> M:
+    if model := _open_converted(target, make):
+        return model
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
-        if encoder := _open_converted(name, target):
-            return encoder
+        if model := _open_converted(target, make):
+            return model
         source = fetch()
         if not folder.is_convertible(source):
-            return Encoder(name, source, folder.onnx_recipe(source, name))
+            return make(source, folder.onnx_recipe(source, name))
         folder.convert(source, name, target)
-    return Encoder(name, target, folder.read_recipe(target))
+    return make(target, folder.read_recipe(target))
 
 
-def _open_converted(name: str, target: Path) -> Encoder | None:
+def _open_converted(target: Path, make: Callable[[Path, folder.Recipe], M]) -> M | None:
     if not target.is_dir():
         return None
     try:
-        return Encoder(name, target, folder.read_recipe(target))
+        return make(target, folder.read_recipe(target))
+    except WrongKind:
+        raise
     except Exception as error:
-        log.warning("The converted encoder in %s is damaged and will be made again: %s", target, error)
+        log.warning("The converted model in %s is damaged and will be made again: %s", target, error)
         return None
 
 
-def _download(name: str) -> Path:
+def _download(name: str, setting: str) -> Path:
     """The hub's client reads HF_ENDPOINT, HF_HUB_OFFLINE and the proxy variables itself."""
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
@@ -102,7 +120,7 @@ def _download(name: str) -> Path:
         # Without a token, a name that does not exist gets 401.
         hint = "Check its name, and HF_TOKEN if it is private. Or set" if status in (401, 404) else "Set"
         raise (HubRefusal if status in (403, 404) else LarkwiseError)(
-            f"Cannot download the encoder {name} ({cause}). {hint} HF_ENDPOINT to a mirror, HTTPS_PROXY to a proxy, "
-            "or LARKWISE_ENCODER to a model folder."
+            f"Cannot download the {setting} {name} ({cause}). {hint} HF_ENDPOINT to a mirror, HTTPS_PROXY to a proxy, "
+            f"or {variable(setting)} to a model folder."
         ) from error
     return source

@@ -10,14 +10,11 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.encoder.folder import MIDDLE_OUTPUT, Recipe
+from core.encoder.folder import MIDDLE_OUTPUT, SCORE_OUTPUT, Recipe
+from core.encoder.onnx_model import Floats, OnnxModel, WrongKind, encodable
 from core.priority import urgent
 
-Floats = NDArray[np.float32]
-
-_SMALLEST_VOCABULARY = 1000
 _MOST_TOKENS = 512
 _MOST_CHARS = 8000
 _BULK_NICENESS = 10
@@ -34,33 +31,19 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class Encoder:
-    """Runs each text alone, on one thread. So nothing is padded, a vector never depends on its batch (INT8 scales
-    are chosen per run), and a question is never queued behind bulk work, which has threads of its own."""
+class Encoder(OnnxModel):
+    """A question is never queued behind bulk work, which has threads of its own."""
 
     def __init__(self, name: str, folder: Path, recipe: Recipe) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        self.name = name
-        self.folder = folder
+        super().__init__(name, folder, recipe)
+        if self._offered == [SCORE_OUTPUT]:
+            raise WrongKind("it gives scores, not vectors")
         self.identity = recipe.identity
         self.window = recipe.window
         self._recipe = recipe
-        self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
-        if (size := self._tokenizer.get_vocab_size()) < _SMALLEST_VOCABULARY:
-            raise ValueError(f"its vocabulary has only {size} entries")
         self._marks = self._tokenizer.encode("", padding=None).ids
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
-        options.log_severity_level = 4
-        options.add_session_config_entry("optimization.disable_specified_optimizers", "SkipLayerNormFusion")
-        self._session = onnxruntime.InferenceSession(folder / recipe.graph, options, providers=["CPUExecutionProvider"])
-        self._inputs = {given.name for given in self._session.get_inputs()}
-        outputs = [given.name for given in self._session.get_outputs()]
-        self._outputs = ["sentence_embedding" if "sentence_embedding" in outputs else outputs[0]]
-        self._outputs += [MIDDLE_OUTPUT] if MIDDLE_OUTPUT in outputs else []
+        self._outputs = ["sentence_embedding" if "sentence_embedding" in self._offered else self._offered[0]]
+        self._outputs += [MIDDLE_OUTPUT] if MIDDLE_OUTPUT in self._offered else []
         self._prompt_sizes = {
             prompt: len(self._ids(prompt.strip())) for prompt in (recipe.query_prompt, recipe.passage_prompt)
         }
@@ -99,7 +82,7 @@ class Encoder:
         return vectors
 
     def _ids(self, text: str) -> list[int]:
-        text = (text.lower() if self._recipe.lower_case else text).encode(errors="replace").decode()
+        text = encodable(text.lower() if self._recipe.lower_case else text)
         return list(self._tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None).ids)
 
     def _encode(self, prompt: str, text: str) -> Floats:
@@ -120,10 +103,7 @@ class Encoder:
         return layers
 
     def _run(self, words: list[int], prompt_size: int) -> Floats:
-        ids = np.array([self._marks[:1] + words + self._marks[1:]], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        outputs = self._session.run(self._outputs, {name: given[name] for name in self._inputs})
-        last, *middle = (output[0] for output in outputs)
+        last, *middle = self._infer(self._outputs, self._marks[:1] + words + self._marks[1:])
         if last.ndim == 2:
             last = last[0] if self._recipe.pooling == "cls" else last.mean(axis=0)
         own_words = slice(1 + prompt_size, 1 + len(words))

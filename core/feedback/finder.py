@@ -1,4 +1,4 @@
-"""Search as people get it: with their version of the ranking, and with what feedback has taught."""
+"""Search as people get it: with their version of the ranking, the first hit checked, and what feedback has taught."""
 
 import asyncio
 import time
@@ -10,6 +10,7 @@ from core.feedback.steering import STEERED, Steerer
 from core.feedback.versions import Version, Versions
 from core.knowledge import Knowledge
 from core.search import Model, Result, Searcher
+from core.search.checker import Checker
 from core.services import Services
 from core.settings import Settings
 from core.store.state import State
@@ -35,9 +36,11 @@ class Finder:
         versions: Versions,
         reordering: Reordering,
         steerer: Steerer,
+        checker: Checker,
         settings: Settings,
     ) -> None:
         self._steerer = steerer
+        self._checker = checker
         self._is_learned = settings.search.ranking == "learned"
         self._services = services
         self._state = state
@@ -74,8 +77,8 @@ class Finder:
         if version.steering and result.hits and self._is_learned:
             pushes = self._steerer.pushes(version.steering, result.question, [hit.chunk_ids for hit in result.hits])
             result = _pushed(result, pushes.tolist(), model, max(limit, _DEPTH))
-        result = self._reordering.apply(result, model, person)
-        timings = result.timings | {"feedback": time.perf_counter() - started}
+        result = self._reordering.apply(self._checker.check(result, model), model, person)
+        timings = result.timings | {"feedback": time.perf_counter() - started - result.timings.get("check", 0)}
         found = Found(**vars(result), version=version.number, trial=version.trial)
         return replace(found, hits=result.hits[:limit], timings=timings)
 
@@ -87,5 +90,4 @@ def _depth(version: Version, limit: int) -> int:
 def _pushed(result: Result, pushes: list[float], model: Model, limit: int) -> Result:
     hits = [replace(hit, score=hit.score + push) for hit, push in zip(result.hits, pushes, strict=True)]
     hits.sort(key=lambda hit: -hit.score)
-    confidence = hits[0].confidence
-    return replace(result, hits=hits[:limit], confidence=confidence, confident=confidence >= model.threshold)
+    return result.with_hits(hits[:limit], model.threshold)

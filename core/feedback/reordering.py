@@ -40,11 +40,7 @@ class Reordering:
             return result
         order = sorted(range(len(hits)), key=standings.__getitem__, reverse=True)
         moved = [_moved(hits, at, standings[at], order, is_covered[at]) for at in order]
-        if not moved:
-            return result
-        return replace(
-            result, hits=moved, confidence=moved[0].confidence, confident=moved[0].confidence >= model.threshold
-        )
+        return result.with_hits(moved, model.threshold)
 
     def _verdicts(
         self, question: str, hits: list[Hit], lessons: list[Lesson]

@@ -14,8 +14,10 @@ from core.documents import Document
 from core.encoder import Encoders
 from core.search import beir, ranking
 from core.search.arrays import Floats, largest
+from core.search.checker import Checker
 from core.search.index import Progress
 from core.search.model import Model, Ranking
+from core.search.results import Result
 from core.search.retrieval import Ranked
 from core.search.searcher import Searcher
 from core.store.database import Database
@@ -67,9 +69,17 @@ class Report:
 class Evaluation:
     """Belongs with a scratch store: `index` makes the library hold the given documents and nothing else."""
 
-    def __init__(self, database: Database, library: Library, encoders: Encoders, vectors: Vectors, searcher: Searcher):
+    def __init__(
+        self,
+        database: Database,
+        library: Library,
+        encoders: Encoders,
+        vectors: Vectors,
+        searcher: Searcher,
+        checker: Checker,
+    ) -> None:
         self._database, self._library, self._encoders = database, library, encoders
-        self._vectors, self._searcher = vectors, searcher
+        self._vectors, self._searcher, self._checker = vectors, searcher, checker
         self._first_chunks = np.empty(0, np.int64)
         self._keys: list[str] = []
 
@@ -92,6 +102,9 @@ class Evaluation:
         """The document of each candidate."""
         return [self._keys[at - 1] for at in self._first_chunks.searchsorted(ranked.candidates.first_chunks, "right")]
 
+    def checked(self, question: str, model: Model, only: set[int] | None = None) -> Result:
+        return self._checker.check(self._searcher.search(question, OPERATOR, only=only, model=model), model)
+
     def score(
         self,
         questions: Sequence[beir.Question],
@@ -103,9 +116,11 @@ class Evaluation:
         """With `deep`, a wider search fills the run to 100 documents, below those that the usual search ranks."""
         report = Report()
         self._searcher.warm()
+        if self._encoders.current:
+            self._checker.load()
         for done, question in enumerate(questions, 1):
             started = time.perf_counter()
-            report.confident.append(self._searcher.search(question.text, OPERATOR, model=model).confident)
+            report.confident.append(self.checked(question.text, model).confident)
             report.seconds.append(time.perf_counter() - started)
             found = self._compare(question, model, report)
             if deep and (wider := self._searcher.rank(question.text, OPERATOR, limit=RUN_DEPTH, model=model)):

@@ -40,7 +40,7 @@ def _occurrences(query: Query, keys: Ints) -> tuple[Ints, Ints, Floats]:
     pairs = query.pair_columns[columns[neighbours], columns[neighbours + 1]]
     all_places, all_columns = [places, places[neighbours[pairs > 0]]], [columns, pairs[pairs > 0]]
     exact = sum(map(len, all_places))
-    for units, credited in query.alternatives:
+    for units, credited, *_ in query.alternatives:
         starts = np.flatnonzero(keys[: max(len(keys) - len(units) + 1, 0)] == units[0])
         for offset, unit in enumerate(units[1:], 1):
             starts = starts[keys[starts + offset] == unit]

@@ -28,12 +28,14 @@ class Linear:
 
 @dataclass(frozen=True)
 class Model:
-    """Change one with `dataclasses.replace`. Each sum has a twin for when there are no vectors."""
+    """Change one with `dataclasses.replace`. The `keyword_` sums are for when there are no vectors."""
 
     ranker: Linear
     keyword_ranker: Linear
     confidence: Linear
     keyword_confidence: Linear
+    checked_confidence: Linear
+    """For a hit that the checker has read."""
     threshold: float = 0.5
     k1: float = 1.2
     b: float = 0.75

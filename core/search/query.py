@@ -47,6 +47,9 @@ class Alternative(NamedTuple):
 
     units: list[int]
     columns: list[int]
+    said: tuple[str, ...]
+    """The question's words that it stands for."""
+    text: str
 
 
 class Runs(NamedTuple):
@@ -185,7 +188,8 @@ class Query:
                     columns = self._columns_of(self.words[start : end + 1])
                     for synonym in self._vocabulary.synonyms[phrase] if columns else ():
                         if self._add_synonym_terms(synonym):
-                            yield Alternative(list(map(unit_key, analyser.units(synonym))), columns)
+                            said = tuple(word.text for word in self.words[start : end + 1])
+                            yield Alternative(list(map(unit_key, analyser.units(synonym))), columns, said, synonym)
 
     def _add_synonym_terms(self, synonym: str) -> bool:
         """Let the synonym find candidates too, if the index has all its words."""

@@ -1,7 +1,7 @@
 """What a search returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from core.store.library import Chunk, StoredDocument
@@ -43,3 +43,18 @@ class Result:
     """Typos, and what was searched in their place."""
     terms: list[str] = field(default_factory=list)
     """The words that were searched."""
+    synonyms: list[tuple[tuple[str, ...], str]] = field(default_factory=list)
+    """Words of the question, each time with a synonym that was searched too."""
+
+    def with_hits(self, hits: list[Hit], threshold: float) -> "Result":
+        """It is as confident as the first of them."""
+        confidence = hits[0].confidence if hits else 0.0
+        return replace(self, hits=hits, confidence=confidence, confident=confidence >= threshold)
+
+    @property
+    def understood(self) -> str:
+        """The question with its typos corrected."""
+        question = self.question
+        for typed, meant in self.corrections.items():
+            question = question.replace(typed, meant)
+        return question

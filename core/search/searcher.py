@@ -62,7 +62,9 @@ class Searcher:
         confidence = hits[0].confidence if hits else 0.0
         confident = confidence >= request.model.threshold
         terms = list(dict.fromkeys(word.text for word in ranked.query.words if word.weight))
-        return Result(request.question, confident, confidence, hits, request.watch.timings, ranked.corrections, terms)
+        synonyms = [(each.said, each.text) for each in ranked.query.alternatives]
+        timings = request.watch.timings
+        return Result(request.question, confident, confidence, hits, timings, ranked.corrections, terms, synonyms)
 
     def rank(
         self,

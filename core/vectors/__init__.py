@@ -4,11 +4,11 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 
 import numpy as np
 
 from core.encoder import Encoder, Encoders
+from core.encoder.loading import when_loaded
 from core.settings import Settings
 from core.store.database import Database
 from core.store.library import Library
@@ -18,7 +18,6 @@ from core.vectors.stored import StoredVectors
 _BATCH = 64
 _POLL_SECONDS = 1
 _TIDY_SECONDS = 3600
-_LONGEST_RETRY_SECONDS = 900
 
 
 class Vectors:
@@ -116,10 +115,7 @@ class Vectors:
         """Load the encoder, trying again while it fails, then keep up with the store."""
         if not self._encoders.enabled:
             await asyncio.Event().wait()
-        delay = 15
-        while (encoder := await self._load_encoder()) is None:
-            await asyncio.sleep(delay)
-            delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+        encoder = await when_loaded(self._encoders.load)
         tidied = time.monotonic()
         while True:
             await asyncio.to_thread(self.catch_up, limit=_BATCH)
@@ -139,20 +135,6 @@ class Vectors:
 
     def close(self) -> None:
         self._closed = True
-
-    async def _load_encoder(self) -> Encoder | None:
-        """In a daemon thread, so that a download does not hold up the process's exit."""
-        result: Future[Encoder | None] = Future()
-        result.set_running_or_notify_cancel()
-
-        def load() -> None:
-            try:
-                result.set_result(self._encoders.load())
-            except Exception as error:
-                result.set_exception(error)
-
-        threading.Thread(target=load, daemon=True).start()
-        return await asyncio.wrap_future(result)
 
     def _open(self, encoder: Encoder) -> Index:
         index: Index

@@ -88,9 +88,7 @@ def passage_card(
 
 def understood(message: Message, result: Result) -> str:
     """Says what was searched, if that is not what was typed. It is also what a rating would share."""
-    question = result.question
-    for typed, meant in result.corrections.items():
-        question = question.replace(typed, meant)
+    question = result.understood
     return "" if question == message.text else message.say("answer.understood", question=shortened(question))
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from core.access import Asker
 from core.knowledge import Knowledge
 from core.llm import Llm
-from core.search import Hit
+from core.search import Hit, Model
+from core.search.checker import Checker
 from core.store.library import StoredDocument
 from core.text import normalise
 from handlers import (
@@ -61,11 +62,11 @@ class _Found:
 
 
 async def handle(
-    message: Message, conversation: Conversation, knowledge: Knowledge, llm: Llm, progress: Progress
+    message: Message, conversation: Conversation, knowledge: Knowledge, checker: Checker, llm: Llm, progress: Progress
 ) -> Outcome:
     if not message.text:
         return None
-    found = await _find(message.text, conversation.get(TOPIC, ""), message.asker, knowledge)
+    found = await _find(message.text, conversation.get(TOPIC, ""), message.asker, knowledge, checker)
     await conversation.keep(TOPIC, found.question)
     if found.confident or (found.quotations and not message.in_group):
         return await _answer(message, found, llm, progress)
@@ -78,14 +79,16 @@ async def handle(
 
 
 @task("legal.privately")
-async def answer_privately(message: Message, data: Payload, knowledge: Knowledge, llm: Llm) -> Outcome:
-    found = await _find(data["question"], "", message.asker.alone(), knowledge)
+async def answer_privately(
+    message: Message, data: Payload, knowledge: Knowledge, checker: Checker, llm: Llm
+) -> Outcome:
+    found = await _find(data["question"], "", message.asker.alone(), knowledge, checker)
     if not found.confident:
         return []
     return replace(await _answer(message, found, llm, Silence()), to=message.asker.address)
 
 
-async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge) -> _Found:
+async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge, checker: Checker) -> _Found:
     result = await knowledge.find(question, asker, previous=previous, limit=_SEARCHED)
     hits = [hit for hit in result.hits if _is_legal(hit)]
     documents = list({hit.document.id: hit.document for hit in hits}.values())[:_DOCUMENTS_READ]
@@ -109,7 +112,9 @@ async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge
         is_close = not quotations or hit.confidence >= hits[0].confidence / 2
         if is_close and (quotation := _Quotation(hit.document, article)) not in quotations:
             quotations.append(quotation)
-    confident = bool(hits) and result.confident and hits[0].confidence >= result.confidence * 0.8
+    model = Model.shipped()
+    legal = await asyncio.to_thread(checker.check, result.with_hits(hits, model.threshold), model)
+    confident = legal.confident and hits[0].confidence >= result.confidence * 0.8
     return _Found(result.question, quotations[:_QUOTED], confident)
 
 

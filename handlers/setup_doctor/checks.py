@@ -10,6 +10,7 @@ from core.budget import Budget
 from core.encoder import Encoders
 from core.jobs import Jobs
 from core.llm import Llm, LlmError
+from core.search.checker import Checker
 from core.settings import Settings
 from core.store.library import Library
 from core.wording import Language, say
@@ -44,6 +45,7 @@ class Checkup:
         platform: PlatformChecks,
         library: Library,
         encoders: Encoders,
+        checker: Checker,
         llm: Llm,
         jobs: Jobs,
         budget: Budget,
@@ -54,6 +56,7 @@ class Checkup:
         self._platform = platform
         self._library = library
         self._encoders = encoders
+        self._checker = checker
         self._llm = llm
         self._jobs = jobs
         self._budget = budget
@@ -66,7 +69,7 @@ class Checkup:
             Finding("warning", "skill_broken", {"folder": folder, "reason": reason.text(language)})
             for folder, reason in self._skills.problems.items()
         ]
-        return [*(finding for part in parts for finding in part), self._encoder(), *broken]
+        return [*(finding for part in parts for finding in part), self._encoder(), *self._unchecked(), *broken]
 
     def _store(self) -> list[Finding]:
         documents, dead = self._library.counts()["documents"], self._jobs.counts()["dead"]
@@ -87,6 +90,10 @@ class Checkup:
         if self._encoders.current:
             return Finding("ok", "encoder", {"name": self._encoders.current.name})
         return Finding("warning", "encoder_missing", {"reason": self._encoders.status()})
+
+    def _unchecked(self) -> list[Finding]:
+        is_missing = self._checker.name and not self._checker.current
+        return [Finding("warning", "checker_missing", {"reason": self._checker.status()})] if is_missing else []
 
     async def _model(self) -> list[Finding]:
         llm = self._settings.llm

@@ -7,7 +7,8 @@ from sqlalchemy import insert
 from core.access import EVERYONE, OPERATOR
 from core.documents import Document
 from core.readers.markdown import sections
-from core.search import Searcher
+from core.search import Model, Searcher
+from core.search.checker import Checker
 from core.search.index import KeywordIndex
 from core.services import Services
 from core.store.database import Database
@@ -55,7 +56,8 @@ class Shelf:
         self.services.get(Vectors).catch_up()
 
     def search(self, question, reader=OPERATOR, **options):
-        return self.searcher.search(question, reader, **options)
+        result = self.searcher.search(question, reader, **options)
+        return self.services.get(Checker).check(result, options.get("model") or Model.shipped())
 
     def titles(self, question, reader=OPERATOR, **options):
         return [hit.document.title for hit in self.search(question, reader, **options).hits]

@@ -1,8 +1,9 @@
-"""Ranking and confidence with the real encoder and with none, on sets that played no part in fitting."""
+"""Ranking and confidence with the real models and with none, on sets that played no part in fitting."""
 
 import pytest
 
 from core.encoder import MULTILINGUAL, Encoders
+from core.search.checker import Checker
 from core.settings import Settings
 from eval.search_sets import handbook
 from tests.search.shelf import Shelf, document, table
@@ -21,11 +22,17 @@ NOTES = {
 }
 
 
-@pytest.fixture(scope="module", params=[MULTILINGUAL, "none"])
+@pytest.fixture(
+    scope="module",
+    params=[(MULTILINGUAL, ""), (MULTILINGUAL, "none"), ("none", "")],
+    ids=["checked", "unchecked", "keywords"],
+)
 def shared_shelf(request, tmp_path_factory):
-    with Shelf(Settings(data_dir=tmp_path_factory.mktemp("data"), encoder=request.param)) as shelf:
-        encoders = shelf.services.get(Encoders)
-        assert encoders.load() or request.param == "none", encoders.problem
+    encoder, checker = request.param
+    with Shelf(Settings(data_dir=tmp_path_factory.mktemp("data"), encoder=encoder, checker=checker)) as shelf:
+        for models in (shelf.services.get(Encoders), shelf.services.get(Checker)):
+            models.load()
+            assert not models.problem
         yield shelf
 
 

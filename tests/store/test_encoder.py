@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import huggingface_hub.constants
+import huggingface_hub
 import numpy as np
 import onnxruntime
 import pytest
@@ -17,7 +17,7 @@ from core.encoder.models import open_model
 from core.errors import LarkwiseError
 from tests.databases import sqlite_only
 from tests.encoders import tiny_bert, tiny_model
-from tests.store.hub import Hub
+from tests.hub import Hub
 
 TEXTS = [
     "Annual leave is five days.",
@@ -29,20 +29,6 @@ TEXTS = [
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):
     return tiny_bert(tmp_path_factory.mktemp("bert"))
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    with Hub() as hub:
-        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", hub.url)
-        monkeypatch.setattr(
-            huggingface_hub.constants,
-            "HUGGINGFACE_CO_URL_TEMPLATE",
-            hub.url + "/{repo_id}/resolve/{revision}/{filename}",
-        )
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-        yield hub
 
 
 def test_the_graph_agrees_with_an_independent_export(tmp_path):

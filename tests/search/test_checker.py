@@ -1,0 +1,152 @@
+"""The real cross-encoder, and what happens without it."""
+
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from bot.cli import main
+from bot.demo.stage import HANDBOOK
+from core.access import OPERATOR
+from core.encoder import MULTILINGUAL, Encoders
+from core.encoder.models import open_cross_encoder, open_model
+from core.errors import LarkwiseError
+from core.search import Model
+from core.search.checker import DEFAULT, Checker, checker_name, relevance
+from core.settings import Settings
+from core.vectors import Vectors
+from core.wording import say
+from eval.search_sets import handbook
+from tests.databases import sqlite_only
+from tests.encoders import tiny_bert, tiny_model
+from tests.search.shelf import Shelf
+
+pytestmark = sqlite_only
+
+RULES = {
+    "班车": "晚班车九点半从园区南门发车，凭工牌乘坐。",
+    "旧电脑回购": "使用满三年的笔记本电脑，本人可按原价的一成购得，由资产组清除数据后交付。",
+}
+PARAPHRASE, NEAR_MISS = "用了几年的本子可以低价买吗", "笔记本能便宜买走吗"
+
+
+@pytest.fixture(scope="module")
+def shelf(tmp_path_factory):
+    with Shelf(Settings(data_dir=tmp_path_factory.mktemp("data"), encoder=MULTILINGUAL)) as shelf:
+        shelf.put_many(handbook())
+        for title, text in RULES.items():
+            shelf.put(title, text)
+        shelf.embed()
+        assert shelf.services.get(Checker).load(), shelf.services.get(Checker).problem
+        yield shelf
+
+
+@pytest.fixture
+def cross_encoder(shelf):
+    return shelf.services.get(Checker).current
+
+
+def unchecked(shelf, question):
+    return shelf.searcher.search(question, OPERATOR)
+
+
+@pytest.mark.parametrize(
+    ("question", "passage", "by_pytorch"),
+    [
+        ("年假有几天", "正式员工每年有10天带薪年假，须提前三天申请。", 1.577),
+        ("年假有几天", "食堂中午十一点半开门。", -4.238),
+        ("where can visitors park", "访客车辆请停在地下二层。", -1.113),
+    ],
+)
+def test_scores_agree_with_sentence_transformers(cross_encoder, question, passage, by_pytorch):
+    assert cross_encoder.relevance(question, passage) == pytest.approx(by_pytorch, abs=0.5)
+
+
+def test_any_text_gets_a_score_and_a_long_passage_leaves_the_question_whole(cross_encoder):
+    passage = "正式员工每年有10天带薪年假。" + "其余事项另行通知。" * 1000
+    assert cross_encoder.relevance("年假有几天", passage) > cross_encoder.relevance("食堂几点开门", passage) + 2
+    assert cross_encoder.relevance("\ud83d\0</s>", "") < 5
+
+
+def test_the_tokenizer_is_shared_only_with_an_encoder_that_has_the_same(shelf, cross_encoder, tmp_path):
+    assert cross_encoder._tokenizer is shelf.services.get(Encoders).current._tokenizer
+    other = open_model(str(tiny_model(tmp_path / "model")), tmp_path)
+    carried = open_cross_encoder(str(shutil.copytree(cross_encoder.folder, tmp_path / "carried")), tmp_path, other)
+    assert carried.relevance("年假", "十天") == cross_encoder.relevance("年假", "十天")
+
+
+@pytest.mark.parametrize(("question", "is_answered"), [(PARAPHRASE, True), (NEAR_MISS, False)])
+def test_a_doubtful_verdict_is_overturned_and_the_order_stays(shelf, question, is_answered):
+    before, after = unchecked(shelf, question), shelf.search(question)
+    assert (before.confident, after.confident) == (not is_answered, is_answered)
+    assert after.hits[0].confidence == after.confidence
+    assert after.hits[0].chunk == before.hits[0].chunk and after.hits[1:] == before.hits[1:]
+
+
+@pytest.mark.parametrize("question", ["晚班车几点发车", "讲个笑话", "的", ""])
+def test_a_clear_case_is_not_read(shelf, question):
+    result = unchecked(shelf, question)
+    assert shelf.services.get(Checker).check(result, Model.shipped()) is result
+
+
+async def test_the_server_loads_it_and_answers_by_it(bot, cross_encoder, until):
+    await bot.restart(encoder=MULTILINGUAL)
+    await bot.add({title: f"# {title}\n\n{text}" for title, text in RULES.items()})
+    await bot.add({file.stem: file.read_text("utf-8") for file in HANDBOOK.glob("*.md")})
+    vectors = bot.services.get(Vectors)
+    await until(lambda: bot.services.get(Checker).current and vectors.ready and not vectors.pending())
+    miss = say("answer.miss", "zh")
+    answer = await bot.ask(PARAPHRASE)
+    assert "一成" in answer.text and miss not in answer.text
+    assert miss in (await bot.ask(NEAR_MISS, bot.other)).text
+    assert DEFAULT in (await bot.ask("/status", bot.admin)).text
+
+
+def test_the_command_opens_it_from_disk_and_a_broken_one_leaves_search_working(shelf, tmp_path):
+    def run(*arguments, **variables):
+        env = {"LARKWISE_DATA_DIR": str(shelf.settings.data_dir)} | variables
+        return CliRunner(env=env).invoke(main, arguments, catch_exceptions=False)
+
+    found = json.loads(run("search", PARAPHRASE, "--json", "--explain").stdout)
+    assert found["confident"] and "relevance" in found["hits"][0]["features"]
+    found = json.loads(run("search", PARAPHRASE, "--json", LARKWISE_CHECKER=str(tmp_path)).stdout)
+    assert not found["confident"] and found["hits"][0]["title"] == "旧电脑回购"
+    pulled = run("models", "pull", LARKWISE_CHECKER=str(tmp_path))
+    assert pulled.exit_code == 1 and "Cannot use the checker" in pulled.stderr
+
+
+def test_a_model_for_the_other_job_is_refused(cross_encoder, tmp_path):
+    with pytest.raises(LarkwiseError, match="not a cross-encoder"):
+        open_cross_encoder(str(tiny_bert(tmp_path / "bert")), tmp_path)
+    with pytest.raises(LarkwiseError, match="scores, not vectors"):
+        open_model(DEFAULT, Settings().models_dir)
+
+
+def test_it_is_downloaded_unasked_only_beside_an_encoder_from_the_hub(tmp_path):
+    def name(**values):
+        return checker_name(Settings(**values))
+
+    assert name() == name(encoder=MULTILINGUAL) == name(encoder=str(tmp_path), checker=DEFAULT) == DEFAULT
+    assert name(encoder=str(tmp_path)) == name(checker="None") == name(encoder="none", checker=DEFAULT) == ""
+
+
+def test_the_teams_synonyms_are_read_as_the_documents_own_word(shelf):
+    (shelf.settings.data_dir / "synonyms.txt").write_text("小蓝, 班车\nblue line, 班车", "utf-8")
+    checker = shelf.services.get(Checker)
+
+    def read(question):
+        result = unchecked(shelf, question)
+        assert result.hits[0].document.title == "班车"
+        return relevance(checker.current, result, result.hits[0])
+
+    assert read("小蓝几点发车") == read("Blue Line几点发车") == read("班车几点发车") != read("小绿几点发车")
+
+
+def test_a_hub_without_it_leaves_the_first_verdict_and_status_says_why(shelf, hub, tmp_path):
+    checker = Checker(shelf.settings.model_copy(update={"models_dir": tmp_path}), shelf.services.get(Encoders))
+    result = unchecked(shelf, PARAPHRASE)
+    assert checker.check(result, Model.shipped()) is result
+    assert "models pull" in checker.status() and hub.requests == []
+    assert checker.load() is None
+    assert "HTTP 404" in checker.status() and "LARKWISE_CHECKER" in checker.status()
