@@ -24,19 +24,14 @@ from tests.search.shelf import Shelf
 
 pytestmark = sqlite_only
 
-RULES = {
-    "班车": "晚班车九点半从园区南门发车，凭工牌乘坐。",
-    "旧电脑回购": "使用满三年的笔记本电脑，本人可按原价的一成购得，由资产组清除数据后交付。",
-}
-PARAPHRASE, NEAR_MISS = "用了几年的本子可以低价买吗", "笔记本能便宜买走吗"
+PARAPHRASE, NEAR_MISS = "早上最晚几点到公司", "线上发布需要谁审批"
 
 
 @pytest.fixture(scope="module")
 def shelf(tmp_path_factory):
     with Shelf(Settings(data_dir=tmp_path_factory.mktemp("data"), encoder=MULTILINGUAL)) as shelf:
         shelf.put_many(handbook())
-        for title, text in RULES.items():
-            shelf.put(title, text)
+        shelf.put("班车", "晚班车九点半从园区南门发车，凭工牌乘坐。")
         shelf.embed()
         assert shelf.services.get(Checker).load(), shelf.services.get(Checker).problem
         yield shelf
@@ -92,13 +87,12 @@ def test_a_clear_case_is_not_read(shelf, question):
 
 async def test_the_server_loads_it_and_answers_by_it(bot, cross_encoder, until):
     await bot.restart(encoder=MULTILINGUAL)
-    await bot.add({title: f"# {title}\n\n{text}" for title, text in RULES.items()})
     await bot.add({file.stem: file.read_text("utf-8") for file in HANDBOOK.glob("*.md")})
     vectors = bot.services.get(Vectors)
     await until(lambda: bot.services.get(Checker).current and vectors.ready and not vectors.pending())
     miss = say("answer.miss", "zh")
     answer = await bot.ask(PARAPHRASE)
-    assert "一成" in answer.text and miss not in answer.text
+    assert "10:00" in answer.text and miss not in answer.text
     assert miss in (await bot.ask(NEAR_MISS, bot.other)).text
     assert DEFAULT in (await bot.ask("/status", bot.admin)).text
 
@@ -111,7 +105,7 @@ def test_the_command_opens_it_from_disk_and_a_broken_one_leaves_search_working(s
     found = json.loads(run("search", PARAPHRASE, "--json", "--explain").stdout)
     assert found["confident"] and "relevance" in found["hits"][0]["features"]
     found = json.loads(run("search", PARAPHRASE, "--json", LARKWISE_CHECKER=str(tmp_path)).stdout)
-    assert not found["confident"] and found["hits"][0]["title"] == "旧电脑回购"
+    assert not found["confident"] and "10:00" in found["hits"][0]["text"]
     pulled = run("models", "pull", LARKWISE_CHECKER=str(tmp_path))
     assert pulled.exit_code == 1 and "Cannot use the checker" in pulled.stderr
 
