@@ -12,10 +12,11 @@ from typing import NamedTuple
 from core.access import OPERATOR
 from core.readers.markdown import read_markdown
 from core.search import Searcher, beir, ranking
-from core.search.checker import Checker, is_doubtful, relevance
+from core.search.checker import Checker
 from core.search.evaluation import Evaluation
 from core.search.fitting import fit_confidence
 from core.search.model import Linear, Model
+from core.search.reading import is_doubtful, is_readable, relevance
 from core.services import Services
 from eval.scratch import scratch_settings
 from eval.search_sets import OWN_DATA, WITH_ARTICLES, Collection, copy_vectors, handbook, notices
@@ -79,7 +80,11 @@ def fit(hits: Sequence[FirstHit]) -> Linear:
 def fit_checked(hits: Sequence[FirstHit], confidence: Linear) -> Linear:
     """On the hits that `confidence` leaves in doubt."""
     unchecked = replace(FUSION, confidence=confidence, checked_confidence=confidence)
-    doubtful = [is_doubtful(float(ranking.confidences(hit.features, unchecked))) for hit in hits]
+    hits = [hit for hit in hits if "relevance" in hit.features]
+    doubtful = [
+        is_doubtful(float(ranking.confidences(hit.features, unchecked)), hit.features, unchecked.threshold)
+        for hit in hits
+    ]
     weights = [weight * doubt for weight, doubt in zip(_weights(hits, CHECKED_WEIGHTS), doubtful, strict=True)]
     shares = ((confidence, FIRST_SHARE), (_fit(CHECKED_FEATURES, hits, weights), 1 - FIRST_SHARE))
     names = dict.fromkeys(name for part, _ in shares for name in part.weights)
@@ -180,5 +185,6 @@ class _Probe:
         result = self._searcher.search(text, OPERATOR, only=only, model=FUSION)
         if result.confidence:  # 0 for a question with no subject
             hit = result.hits[0]
-            read = {"relevance": relevance(self._cross_encoder, result, hit)} if self._cross_encoder else {}
+            is_read = self._cross_encoder and is_readable(text)
+            read = {"relevance": relevance(self._cross_encoder, result, hit)} if is_read else {}
             yield hit.document.key, FirstHit(hit.features | read, kind, self._name, self._library)

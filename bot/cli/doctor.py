@@ -27,6 +27,5 @@ async def _findings(settings: Settings) -> list[Finding]:
         services.get(Skills).load()
         if cached_choice(settings):  # a check should not start a download
             services.get(Encoders).load()
-        if (checker := services.get(Checker)).is_on_disk():
-            checker.load()
+            services.get(Checker).load_from_disk()
         return await services.get(Checkup).findings("en")

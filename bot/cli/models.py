@@ -39,4 +39,4 @@ def pull(name: str | None) -> None:
     elif checker.problem and settings.checker:
         raise LarkwiseError(checker.problem)
     else:
-        console.print(f"Checker: {checker.status()}", soft_wrap=True)
+        console.print("Checker: none. Search works without it.")

@@ -1,4 +1,4 @@
-"""Search as people get it: with their version of the ranking, the first hit checked, and what feedback has taught."""
+"""Search as people get it: with their version of the ranking, what feedback has taught, and the first hit checked."""
 
 import asyncio
 import time
@@ -77,10 +77,11 @@ class Finder:
         if version.steering and result.hits and self._is_learned:
             pushes = self._steerer.pushes(version.steering, result.question, [hit.chunk_ids for hit in result.hits])
             result = _pushed(result, pushes.tolist(), model, max(limit, _DEPTH))
-        result = self._reordering.apply(self._checker.check(result, model), model, person)
-        timings = result.timings | {"feedback": time.perf_counter() - started - result.timings.get("check", 0)}
+        result = self._reordering.apply(result, model, person)
+        timings = result.timings | {"feedback": time.perf_counter() - started}
+        result = self._checker.check(replace(result, timings=timings), model)
         found = Found(**vars(result), version=version.number, trial=version.trial)
-        return replace(found, hits=result.hits[:limit], timings=timings)
+        return replace(found, hits=result.hits[:limit])
 
 
 def _depth(version: Version, limit: int) -> int:

@@ -80,7 +80,7 @@ def _moved(hits: list[Hit], at: int, standing: tuple[int, int], order: list[int]
     hit, place = hits[at], order.index(at)
     if standing > _NEUTRAL:
         confidence = 1.0 if is_covered else max(hit.confidence, hits[0].confidence)
-        return replace(hit, score=hits[0].score + 1 / (1 + place), confidence=confidence)
+        return replace(hit, score=hits[0].score + 1 / (1 + place), confidence=confidence, is_confirmed=True)
     if standing < _NEUTRAL:
         return replace(hit, score=hits[-1].score - 1 - place, confidence=0.0)
     return hit

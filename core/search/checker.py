@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import re
 import threading
 import time
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from core.encoder import Encoders
@@ -16,23 +15,19 @@ from core.encoder.models import is_local, open_cross_encoder
 from core.errors import LarkwiseError
 from core.search import ranking
 from core.search.model import Model
-from core.search.results import Hit, Result
+from core.search.reading import is_doubtful, is_readable, relevance
+from core.search.results import Result
 from core.settings import Settings
-from core.text import normalise
-from core.text.forms import simplify
 
 log = logging.getLogger(__name__)
 
 DEFAULT = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-_QUESTION_CHARS = 200
 _POLL_SECONDS = 0.25
-_EDGE = r"(?:(?<![a-z])|(?![a-z]))"
-"""Anywhere but inside a Latin word."""
 
 
-def checker_name(settings: Settings) -> str:
+def checker_name(settings: Settings, pinned_encoder: str = "") -> str:
     """Empty for none. Who keeps the encoder in a folder keeps away from the hub, so they get no download unasked."""
-    encoder, wanted = settings.encoder.strip(), settings.checker.strip()
+    encoder, wanted = settings.encoder.strip() or pinned_encoder, settings.checker.strip()
     if "none" in (encoder.lower(), wanted.lower()):
         return ""
     if wanted:
@@ -40,49 +35,51 @@ def checker_name(settings: Settings) -> str:
     return "" if encoder and Path(encoder).expanduser().is_dir() else DEFAULT
 
 
-def is_doubtful(confidence: float) -> bool:
-    """Whether reading the passage may well change the verdict."""
-    return 0.05 <= confidence < 0.95
-
-
 class Checker:
     def __init__(self, settings: Settings, encoders: Encoders) -> None:
+        self._settings = settings
         self._encoders = encoders
-        self._cache = settings.models_dir
         self._lock = threading.Lock()
-        self.name = checker_name(settings)
         self.current: CrossEncoder | None = None
         self.problem = ""
         """Why the last `load` gave nothing."""
 
+    @cached_property
+    def name(self) -> str:
+        return checker_name(self._settings, self._encoders.pinned().get("name", ""))
+
     def check(self, result: Result, model: Model) -> Result:
         """Blocks for one reading. It opens a model that is on disk, but never waits for another thread to."""
-        if not (is_doubtful(result.confidence) and "cosine" in result.hits[0].features):
-            return result
-        if not (self.current or self.problem or self._lock.locked()) and self.is_on_disk():
-            self.load()
-        if not self.current:
+        if not result.hits:
             return result
         started, first = time.perf_counter(), result.hits[0]
+        if not (is_doubtful(first.confidence, first.features, model.threshold) and is_readable(result.question)):
+            return result
+        if not (self.current or self.problem or self._lock.locked()):
+            self.load_from_disk()
+        if not self.current:
+            return result
         features = first.features | {"relevance": relevance(self.current, result, first)}
-        first = replace(first, features=features, confidence=float(ranking.confidences(features, model)))
+        confidence = max(float(ranking.confidences(features, model)), first.confidence * first.is_confirmed)
+        hits = [replace(first, features=features, confidence=confidence), *result.hits[1:]]
         timings = result.timings | {"check": time.perf_counter() - started}
-        return replace(result, timings=timings).with_hits([first, *result.hits[1:]], model.threshold)
-
-    def is_on_disk(self) -> bool:
-        return bool(self.name) and is_local(self.name, self._cache)
+        return replace(result, timings=timings).with_hits(hits, model.threshold)
 
     def load(self) -> CrossEncoder | None:
         """Blocks while the model is downloaded and converted. After a failure, the next call tries again."""
         with self._lock:
             try:
                 if self.name and not self.current:
-                    self.current, self.problem = open_cross_encoder(self.name, self._cache, self._encoders.current), ""
+                    self.current = open_cross_encoder(self.name, self._settings.models_dir, self._encoders.current)
+                    self.problem = ""
             except LarkwiseError as error:
                 if self.problem != str(error):
                     log.warning("%s Doubtful hits go unchecked.", error)
                 self.problem = str(error)
         return self.current
+
+    def load_from_disk(self) -> CrossEncoder | None:
+        return self.load() if self._is_on_disk() else None
 
     def status(self) -> str:
         """One line for the operator. Loads nothing."""
@@ -90,32 +87,18 @@ class Checker:
             return "none"
         if self.problem:
             return f"none: {self.problem}"
-        return self.name if self.current or self.is_on_disk() else "not downloaded yet: run `larkwise models pull`"
+        if self.current or self._is_on_disk():
+            return self.name
+        return f"{self.name} is not on this machine: run `larkwise models pull`"
 
     async def run(self) -> None:
         """Load after the encoder, which matters more."""
-        if self.name:
-            while not self._encoders.current:  # noqa: ASYNC110 - any thread may load it
-                await asyncio.sleep(_POLL_SECONDS)
+        while self._encoders.enabled and not self._encoders.current:  # noqa: ASYNC110 - any thread may load it
+            await asyncio.sleep(_POLL_SECONDS)
+        # An exit waits for this thread. One in the middle of ONNX Runtime's loading would abort the process.
+        if not await asyncio.to_thread(self.load_from_disk) and self.name:
             await when_loaded(self.load)
         await asyncio.Event().wait()
 
-
-def relevance(cross_encoder: CrossEncoder, result: Result, hit: Hit) -> float:
-    """Of a long question the end is read, since a request often follows what was pasted."""
-    passage = " ".join([*dict.fromkeys([hit.document.title, *hit.chunk.headings]), hit.answer])
-    question = result.understood[-_QUESTION_CHARS:]
-    return cross_encoder.relevance(_in_words_of(normalise(passage), question, result.synonyms), passage)
-
-
-def _in_words_of(passage: str, question: str, synonyms: list[tuple[tuple[str, ...], str]]) -> str:
-    """The model knows nothing of the team's synonyms."""
-    for words, synonym in sorted(synonyms, key=lambda pair: -len(pair[1])):
-        said = _pattern(words)
-        if _pattern(normalise(synonym).split()).search(passage) and not said.search(passage):
-            question = synonym.join(said.split(simplify(question)))
-    return question
-
-
-def _pattern(words: Sequence[str]) -> re.Pattern[str]:
-    return re.compile(_EDGE + r"\W?".join(map(re.escape, words)) + _EDGE, re.IGNORECASE)
+    def _is_on_disk(self) -> bool:
+        return bool(self.name) and is_local(self.name, self._settings.models_dir)

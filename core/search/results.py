@@ -23,6 +23,8 @@ class Hit:
     """What `Result.confidence` would be if this hit came first."""
     chunk_ids: range = range(0)
     """The passage's chunks."""
+    is_confirmed: bool = False
+    """By people's votes, which the checker does not overrule."""
 
     @cached_property
     def answer(self) -> str:

@@ -112,9 +112,10 @@ async def _find(question: str, previous: str, asker: Asker, knowledge: Knowledge
         is_close = not quotations or hit.confidence >= hits[0].confidence / 2
         if is_close and (quotation := _Quotation(hit.document, article)) not in quotations:
             quotations.append(quotation)
-    model = Model.shipped()
-    legal = await asyncio.to_thread(checker.check, result.with_hits(hits, model.threshold), model)
-    confident = legal.confident and hits[0].confidence >= result.confidence * 0.8
+    if hits and hits[0] is result.hits[0]:
+        confident = (await asyncio.to_thread(checker.check, result, Model.shipped())).confident
+    else:
+        confident = bool(hits) and result.confident and hits[0].confidence >= result.confidence * 0.8
     return _Found(result.question, quotations[:_QUOTED], confident)
 
 

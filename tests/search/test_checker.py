@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -13,7 +14,9 @@ from core.encoder import MULTILINGUAL, Encoders
 from core.encoder.models import open_cross_encoder, open_model
 from core.errors import LarkwiseError
 from core.search import Model
-from core.search.checker import DEFAULT, Checker, checker_name, relevance
+from core.search.checker import DEFAULT, Checker, checker_name
+from core.search.reading import relevance
+from core.services import Services
 from core.settings import Settings
 from core.vectors import Vectors
 from core.wording import say
@@ -79,10 +82,29 @@ def test_a_doubtful_verdict_is_overturned_and_the_order_stays(shelf, question, i
     assert after.hits[0].chunk == before.hits[0].chunk and after.hits[1:] == before.hits[1:]
 
 
-@pytest.mark.parametrize("question", ["晚班车几点发车", "讲个笑话", "的", ""])
+@pytest.mark.parametrize("question", ["晚班车几点发车", "体检", "讲个笑话", "的", ""])
 def test_a_clear_case_is_not_read(shelf, question):
     result = unchecked(shelf, question)
     assert shelf.services.get(Checker).check(result, Model.shipped()) is result
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "ERROR connection refused port 443\n" * 3,
+        "不好意思打扰一下，我是上周刚来的，好多事情都还不太清楚，也不知道该问谁。出差每晚住宿上限是多少",
+    ],
+)
+def test_a_paste_or_a_long_preamble_keeps_its_first_verdict(shelf, question):
+    result = unchecked(shelf, question)
+    assert 0.05 < result.confidence < 0.95
+    assert shelf.search(question).confidence == result.confidence
+
+
+def test_it_does_not_overrule_votes(shelf):
+    result = unchecked(shelf, NEAR_MISS)
+    confirmed = replace(result, hits=[replace(result.hits[0], is_confirmed=True)])
+    assert shelf.services.get(Checker).check(confirmed, Model.shipped()).confident
 
 
 async def test_the_server_loads_it_and_answers_by_it(bot, cross_encoder, until):
@@ -144,3 +166,8 @@ def test_a_hub_without_it_leaves_the_first_verdict_and_status_says_why(shelf, hu
     assert "models pull" in checker.status() and hub.requests == []
     assert checker.load() is None
     assert "HTTP 404" in checker.status() and "LARKWISE_CHECKER" in checker.status()
+
+
+def test_a_folder_that_the_store_remembers_counts_as_well(settings, tmp_path):
+    Services(settings.model_copy(update={"encoder": str(tiny_model(tmp_path / "model"))})).get(Encoders).load()
+    assert Services(settings.model_copy(update={"encoder": ""})).get(Checker).status() == "none"
