@@ -4,9 +4,10 @@ import math
 from pathlib import Path
 
 from core.encoder.folder import SCORE_OUTPUT, Recipe
-from core.encoder.onnx_model import OnnxModel, WrongKind, encodable
+from core.encoder.onnx_model import OnnxModel, WrongKind, cores, encodable
 from core.priority import urgent
 
+_MOST_THREADS = 4
 _MOST_TOKENS = 160
 """A question and an answer with its headings. Time grows with it."""
 
@@ -15,7 +16,7 @@ class CrossEncoder(OnnxModel):
     def __init__(self, name: str, folder: Path, recipe: Recipe, beside: OnnxModel | None = None) -> None:
         from tokenizers import Truncation
 
-        super().__init__(name, folder, recipe, beside)
+        super().__init__(name, folder, recipe, beside, min(cores(), _MOST_THREADS))
         self._truncation = Truncation(min(_MOST_TOKENS, recipe.window))
         if SCORE_OUTPUT not in self._offered:
             raise WrongKind("it is not a cross-encoder")

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from core.encoder.folder import MIDDLE_OUTPUT, SCORE_OUTPUT, Recipe
-from core.encoder.onnx_model import Floats, OnnxModel, WrongKind, encodable
+from core.encoder.onnx_model import Floats, OnnxModel, WrongKind, cores, encodable
 from core.priority import urgent
 
 _MOST_TOKENS = 512
@@ -27,12 +27,8 @@ def _give_way() -> None:
             os.nice(max(0, _BULK_NICENESS - os.getpriority(os.PRIO_PROCESS, threading.get_native_id())))
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 class Encoder(OnnxModel):
-    """A question is never queued behind bulk work, which has threads of its own."""
+    """Runs each text on one thread. A question is never queued behind bulk work, which has threads of its own."""
 
     def __init__(self, name: str, folder: Path, recipe: Recipe) -> None:
         super().__init__(name, folder, recipe)
@@ -47,7 +43,7 @@ class Encoder(OnnxModel):
         self._prompt_sizes = {
             prompt: len(self._ids(prompt.strip())) for prompt in (recipe.query_prompt, recipe.passage_prompt)
         }
-        self._bulk = ThreadPoolExecutor(_cores(), "encoder", _give_way)
+        self._bulk = ThreadPoolExecutor(cores(), "encoder", _give_way)
         self._recent = lru_cache(maxsize=256)(partial(self._encode, recipe.query_prompt))
         probe = self._encode(recipe.passage_prompt, "a")
         if not np.isfinite(probe).all():

@@ -1,5 +1,7 @@
 """A tokenizer and a graph, run by ONNX Runtime."""
 
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,10 +22,11 @@ class WrongKind(ValueError):
 
 
 class OnnxModel:
-    """Runs each text alone, on the caller's thread. So nothing is padded, and a result never depends on its batch
-    (INT8 scales are chosen per run)."""
+    """Runs each text alone. So nothing is padded, and no result depends on a batch: INT8 scales are chosen per run."""
 
-    def __init__(self, name: str, folder: Path, recipe: Recipe, beside: "OnnxModel | None" = None) -> None:
+    def __init__(
+        self, name: str, folder: Path, recipe: Recipe, beside: "OnnxModel | None" = None, threads: int = 1
+    ) -> None:
         """If the model `beside` has the same tokenizer, they share it: a multilingual one takes 300 MB."""
         import onnxruntime
         from tokenizers import CompiledTokenizer, Tokenizer
@@ -38,7 +41,8 @@ class OnnxModel:
         if (size := self._tokenizer.get_vocab_size()) < _SMALLEST_VOCABULARY:
             raise ValueError(f"its vocabulary has only {size} entries")
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False
         options.log_severity_level = 4
         options.add_session_config_entry("optimization.disable_specified_optimizers", "SkipLayerNormFusion")
@@ -51,6 +55,10 @@ class OnnxModel:
         kinds = np.array([types], np.int64) if types else np.zeros_like(row)
         given = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": kinds}
         return [output[0] for output in self._session.run(outputs, {name: given[name] for name in self._inputs})]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def encodable(text: str) -> str:
