@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from core.access import OPERATOR
-from core.readers.markdown import read_markdown
 from core.search import Searcher, beir, ranking
 from core.search.checker import Checker
 from core.search.evaluation import Evaluation
@@ -19,7 +18,7 @@ from core.search.model import Linear, Model
 from core.search.reading import is_doubtful, is_readable, relevance
 from core.services import Services
 from eval.scratch import scratch_settings
-from eval.search_sets import OWN_DATA, WITH_ARTICLES, Collection, copy_vectors, handbook, notices
+from eval.search_sets import OWN_DATA, WITH_ARTICLES, Collection, copy_vectors, handbook, notices, titled
 
 FEATURES = [
     *("chunk_words", "chunk_units", "chunk_pairs", "name_words", "evidence", "library_size", "chunk_units_lead"),
@@ -69,7 +68,8 @@ def first_hits(data: Path, collections: Sequence[Collection]) -> list[FirstHit]:
         off_topic = chance.sample(chance.sample(same, 200) + chance.sample(other, 100), 300)
         found += _whole(collection, off_topic)
         found += _small(collection, off_topic)
-    return [*found, *_workplace(collections[0].models()), *_notices(collections[0].models())]
+    encoders, checker = collections[0].models()
+    return [*found, *_workplace([encoders, checker]), *(_notices([encoders, checker]) if checker.enabled else ())]
 
 
 def fit(hits: Sequence[FirstHit]) -> Linear:
@@ -142,7 +142,7 @@ def _workplace(models: Sequence[object]) -> Iterator[FirstHit]:
         services = Services(scratch_settings(folder), *models)
         probe = _Probe(services, "workplace", "workplace")
         for held, asked in [(rules, rows), *((rules[first::3], rules) for first in range(3))]:
-            documents = [read_markdown(row["title"], f"# {row['title']}\n\n{row['document']}") for row in held]
+            documents = [titled(row["title"], row["document"]) for row in held]
             services.get(Evaluation).index([*handbook(), *documents])
             for row in asked:
                 if row in held:

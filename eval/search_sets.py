@@ -38,7 +38,7 @@ class Notice(NamedTuple):
     unanswered: list[str]
 
     def read(self) -> Document:
-        return read_markdown(self.title, f"# {self.title}\n\n{self.document}")
+        return titled(self.title, self.document)
 
 
 class Collection:
@@ -68,6 +68,10 @@ class Collection:
 
 def grades(keys: list[str], question: beir.Question) -> np.ndarray:
     return np.array([question.grades.get(key, 0) for key in keys], float)
+
+
+def titled(title: str, text: str) -> Document:
+    return read_markdown(title, f"# {title}\n\n{text}")
 
 
 def notices(name: str) -> list[Notice]:
