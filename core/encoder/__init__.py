@@ -1,18 +1,14 @@
 """The one encoder of a process, which serves router and search."""
 
-import logging
-import threading
 from pathlib import Path
 
+from core.encoder.loading import Loader
 from core.encoder.models import HubRefusal, is_local, open_model
 from core.encoder.onnx_encoder import Encoder
-from core.errors import LarkwiseError
 from core.settings import Settings
 from core.store.state import State
 
 __all__ = ["CHINESE", "MULTILINGUAL", "Encoder", "Encoders", "cached_choice"]
-
-log = logging.getLogger(__name__)
 
 CHINESE = "BAAI/bge-small-zh-v1.5"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -34,31 +30,16 @@ def _first_choice(cache: Path) -> tuple[Encoder, str]:
         return open_model(MULTILINGUAL, cache), f"chosen because the hub refused {CHINESE}"
 
 
-class Encoders:
+class Encoders(Loader[Encoder]):
     def __init__(self, settings: Settings, state: State) -> None:
+        super().__init__("Search goes on by keywords.")
         self._state = state
         self._cache = settings.models_dir
         self._wanted = settings.encoder.strip()
-        self._lock = threading.Lock()
-        self.enabled = self._wanted.lower() != "none"
-        self.current: Encoder | None = None
-        """Reading it never blocks or loads."""
-        self.problem = ""
-        """Why the last `load` gave nothing."""
 
-    def load(self) -> Encoder | None:
-        """Blocks while the model is downloaded and converted. After a failure, the next call tries again."""
-        if self.current or not self.enabled:
-            return self.current
-        with self._lock:
-            try:
-                self.current = self.current or self._open()
-                self.problem = ""
-            except LarkwiseError as error:
-                if self.problem != str(error):
-                    log.warning("%s Search goes on by keywords.", error)
-                self.problem = str(error)
-        return self.current
+    @property
+    def enabled(self) -> bool:
+        return self._wanted.lower() != "none"
 
     def pinned(self) -> dict[str, str]:
         """The `name` and `identity` of the encoder last chosen for this store, by any process; empty if none was."""

@@ -1,14 +1,55 @@
-"""Waits for a model that may take minutes to download, or be out of reach."""
+"""Loads, and waits for, a model that may take minutes to download, or be out of reach."""
 
 import asyncio
+import logging
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Generic, TypeVar
+
+from core.errors import LarkwiseError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 15, 900
+
+
+class Loader(ABC, Generic[T]):
+    """Opens one model for the process, which goes on without it if that fails."""
+
+    def __init__(self, consequence: str) -> None:
+        """`consequence` ends the warning about a failure."""
+        self._consequence = consequence
+        self._lock = threading.Lock()
+        self.current: T | None = None
+        """Reading it never blocks or loads."""
+        self.problem = ""
+        """Why the last `load` gave nothing."""
+
+    @property
+    @abstractmethod
+    def enabled(self) -> bool: ...
+
+    @abstractmethod
+    def _open(self) -> T:
+        """Raises LarkwiseError."""
+
+    def load(self) -> T | None:
+        """Blocks while the model is downloaded and converted. After a failure, the next call tries again."""
+        if self.current or not self.enabled:
+            return self.current
+        with self._lock:
+            try:
+                self.current = self.current or self._open()
+                self.problem = ""
+            except LarkwiseError as error:
+                if self.problem != str(error):
+                    log.warning("%s %s", error, self._consequence)
+                self.problem = str(error)
+        return self.current
 
 
 async def when_loaded(load: Callable[[], T | None]) -> T:

@@ -1,8 +1,6 @@
 """Settles a doubtful first hit: a cross-encoder reads its answer with the question, for a new confidence."""
 
 import asyncio
-import logging
-import threading
 import time
 from dataclasses import replace
 from functools import cached_property
@@ -10,16 +8,13 @@ from pathlib import Path
 
 from core.encoder import Encoders
 from core.encoder.cross_encoder import CrossEncoder
-from core.encoder.loading import when_loaded
+from core.encoder.loading import Loader, when_loaded
 from core.encoder.models import is_local, open_cross_encoder
-from core.errors import LarkwiseError
 from core.search import ranking
 from core.search.model import Model
 from core.search.reading import is_doubtful, is_readable, relevance
 from core.search.results import Result
 from core.settings import Settings
-
-log = logging.getLogger(__name__)
 
 DEFAULT = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 _POLL_SECONDS = 0.25
@@ -35,18 +30,19 @@ def checker_name(settings: Settings, pinned_encoder: str = "") -> str:
     return "" if encoder and Path(encoder).expanduser().is_dir() else DEFAULT
 
 
-class Checker:
+class Checker(Loader[CrossEncoder]):
     def __init__(self, settings: Settings, encoders: Encoders) -> None:
+        super().__init__("Doubtful hits go unchecked.")
         self._settings = settings
         self._encoders = encoders
-        self._lock = threading.Lock()
-        self.current: CrossEncoder | None = None
-        self.problem = ""
-        """Why the last `load` gave nothing."""
 
     @cached_property
     def name(self) -> str:
         return checker_name(self._settings, self._encoders.pinned().get("name", ""))
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.name)
 
     def check(self, result: Result, model: Model) -> Result:
         """Blocks for one reading. It opens a model that is on disk, but never waits for another thread to."""
@@ -65,25 +61,12 @@ class Checker:
         timings = result.timings | {"check": time.perf_counter() - started}
         return replace(result, timings=timings).with_hits(hits, model.threshold)
 
-    def load(self) -> CrossEncoder | None:
-        """Blocks while the model is downloaded and converted. After a failure, the next call tries again."""
-        with self._lock:
-            try:
-                if self.name and not self.current:
-                    self.current = open_cross_encoder(self.name, self._settings.models_dir, self._encoders.current)
-                    self.problem = ""
-            except LarkwiseError as error:
-                if self.problem != str(error):
-                    log.warning("%s Doubtful hits go unchecked.", error)
-                self.problem = str(error)
-        return self.current
-
     def load_from_disk(self) -> CrossEncoder | None:
         return self.load() if self._is_on_disk() else None
 
     def status(self) -> str:
         """One line for the operator. Loads nothing."""
-        if not self.name:
+        if not self.enabled:
             return "none"
         if self.problem:
             return f"none: {self.problem}"
@@ -96,9 +79,12 @@ class Checker:
         while self._encoders.enabled and not self._encoders.current:  # noqa: ASYNC110 - any thread may load it
             await asyncio.sleep(_POLL_SECONDS)
         # An exit waits for this thread. One in the middle of ONNX Runtime's loading would abort the process.
-        if not await asyncio.to_thread(self.load_from_disk) and self.name:
+        if not await asyncio.to_thread(self.load_from_disk) and self.enabled:
             await when_loaded(self.load)
         await asyncio.Event().wait()
 
+    def _open(self) -> CrossEncoder:
+        return open_cross_encoder(self.name, self._settings.models_dir, self._encoders.current)
+
     def _is_on_disk(self) -> bool:
-        return bool(self.name) and is_local(self.name, self._settings.models_dir)
+        return self.enabled and is_local(self.name, self._settings.models_dir)

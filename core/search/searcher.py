@@ -59,12 +59,10 @@ class Searcher:
             hits += self._hits(ranked, order[:wanted], reader)
             order = order[wanted:]
         request.watch.lap("hits")
-        confidence = hits[0].confidence if hits else 0.0
-        confident = confidence >= request.model.threshold
         terms = list(dict.fromkeys(word.text for word in ranked.query.words if word.weight))
         synonyms = [(each.said, each.text) for each in ranked.query.alternatives]
-        timings = request.watch.timings
-        return Result(request.question, confident, confidence, hits, timings, ranked.corrections, terms, synonyms)
+        empty = Result(request.question, False, 0.0, [], request.watch.timings, ranked.corrections, terms, synonyms)
+        return empty.with_hits(hits, request.model.threshold)
 
     def rank(
         self,

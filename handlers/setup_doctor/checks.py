@@ -92,7 +92,7 @@ class Checkup:
         return Finding("warning", "encoder_missing", {"reason": self._encoders.status()})
 
     def _unchecked(self) -> list[Finding]:
-        is_missing = self._checker.name and not self._checker.current
+        is_missing = self._checker.enabled and not self._checker.current
         return [Finding("warning", "checker_missing", {"reason": self._checker.status()})] if is_missing else []
 
     async def _model(self) -> list[Finding]:
