@@ -1,8 +1,13 @@
 """Feishu documents follow Feishu's permissions, checked when they are about to be shown."""
 
+from dataclasses import replace
+
 import pytest
 
+from core.access import Asker
 from core.budget import Budget
+from core.knowledge import Knowledge
+from core.search.model import Linear, Model
 
 TEXT = "今年调薪比例是百分之八。"
 ASK = "今年调薪比例"
@@ -102,6 +107,19 @@ async def test_a_denied_strong_match_is_tried_again_later(team, ann, later):
     assert team.counted() == 0
     later(31)
     assert await team.titles(ASK, ann) == {"调薪方案"}
+
+
+@pytest.mark.parametrize(("log_odds", "is_tried"), [(-1, True), (-2, False)])
+async def test_so_is_an_unsure_match_but_not_a_faint_one(team, ann, later, log_odds, is_tried):
+    space = team.docs.space("手册", [ann])
+    page = team.docs.page(space, "调薪方案", TEXT, locked=True)
+    await team.add(space)
+    assert not await team.titles(ASK, ann)
+    team.docs.grant(page, ann)
+    later(31)
+    model = replace(Model.shipped(), keyword_confidence=Linear({"keyword": 0}, log_odds))
+    found = await team.services.get(Knowledge).find(ASK, Asker.named(ann.open_id), model=model)
+    assert bool(found.hits) == is_tried
 
 
 @pytest.mark.parametrize("asked_before", [False, True])
