@@ -53,7 +53,8 @@ def read_recipe(folder: Path) -> Recipe:
 
 def is_convertible(folder: Path) -> bool:
     config = _json(folder / "config.json")
-    return (folder / "model.safetensors").is_file() and (config.get("model_type") == "bert" or is_scorer(config))
+    is_plain = (config.get("hidden_act"), config.get("position_embedding_type", "absolute")) == ("gelu", "absolute")
+    return (folder / "model.safetensors").is_file() and config.get("model_type") in ("bert", "xlm-roberta") and is_plain
 
 
 def is_scorer(config: dict[str, Any]) -> bool:
@@ -65,7 +66,7 @@ def onnx_recipe(folder: Path, name: str) -> Recipe:
     """Of a folder whose own ONNX file is run as it is."""
     graph = next((path for pattern in _ONNX_FILES for path in sorted(folder.glob(pattern))), None)
     if graph is None:
-        raise ValueError("it holds neither a BERT model.safetensors with its config.json nor an ONNX file")
+        raise ValueError("it holds neither a plain BERT or XLM-RoBERTa model.safetensors nor an ONNX file")
     return _recipe(folder, name, sorted(graph.parent.glob(f"{graph.name}*")), graph.relative_to(folder).as_posix())
 
 

@@ -1,4 +1,4 @@
-"""Builds an ONNX graph from the own weights of a BERT encoder or an XLM-RoBERTa cross-encoder."""
+"""Builds an ONNX graph from the own weights of a BERT or XLM-RoBERTa model."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -29,10 +29,6 @@ def build(weights: Path, config: dict[str, Any], target: Path, samples: Sequence
 
     Given the token ids of a few sample texts it is quantised to INT8; without, it stays in float32.
     """
-    kind = "bert" if is_scorer(config) else config.get("model_type")
-    shape = (kind, config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
-    if shape != ("bert", "gelu", "absolute"):
-        raise ValueError(f"only plain BERT weights can be converted, not {shape[0]}; use a folder with a model.onnx")
     with safe_open(weights, "numpy") as tensors:
         peaks = _peaks(tensors, config, samples) if samples else {}
         model = _Bert(tensors, config, peaks=peaks).model()
@@ -102,7 +98,7 @@ class _Bert:
 
     def _embed(self) -> str:
         places = self._weight("embeddings.position_embeddings.weight")
-        if is_scorer(self._config):  # RoBERTa numbers places from after its padding token
+        if self._config["model_type"] == "xlm-roberta":  # it numbers places from after its padding token
             places = places[self._config["pad_token_id"] + 1 :]
         places = places + self._weight("embeddings.token_type_embeddings.weight")[0]
         used = self._node("Slice", places, np.array([0], np.int64), self._node("Shape", "input_ids", start=1))

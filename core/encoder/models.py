@@ -1,8 +1,10 @@
 """Finds a model by name: in a local folder, in the cache of converted models, or on the hub."""
 
+import atexit
 import hashlib
 import logging
 import re
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -24,6 +26,10 @@ M = TypeVar("M", bound=OnnxModel)
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SMALL_FILES = ["config*.json", "tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+
+_native = threading.RLock()
+"""Held while a model is converted or opened. An exit in the middle of that would abort the process, so it waits."""
+atexit.register(_native.acquire)
 
 
 class HubRefusal(LarkwiseError):
@@ -50,12 +56,16 @@ def _hub_target(name: str, cache: Path) -> Path:
 
 
 def _open(name: str, cache: Path, setting: str, make: Callable[[Path, folder.Recipe], M]) -> M:
+    def make_whole(place: Path, recipe: folder.Recipe) -> M:
+        with _native:
+            return make(place, recipe)
+
     try:
         if Path(name).is_dir():
-            return _open_folder(Path(name), cache, make)
+            return _open_folder(Path(name), cache, make_whole)
         if not _HUB_NAME.fullmatch(name):
             raise LarkwiseError(f"The {setting} {name} is neither a folder nor a hub name such as owner/model.")
-        return _open_cached(name, _hub_target(name, cache), lambda: _download(name, setting), make)
+        return _open_cached(name, _hub_target(name, cache), lambda: _download(name, setting), make_whole)
     except LarkwiseError:
         raise
     except Exception as error:  # tokenizers, safetensors and ONNX Runtime share no base class below this
@@ -83,7 +93,8 @@ def _open_cached(name: str, target: Path, fetch: Callable[[], Path], make: Calla
         source = fetch()
         if not folder.is_convertible(source):
             return make(source, folder.onnx_recipe(source, name))
-        folder.convert(source, name, target)
+        with _native:
+            folder.convert(source, name, target)
     return make(target, folder.read_recipe(target))
 
 

@@ -27,14 +27,14 @@ class OnnxModel:
     def __init__(
         self, name: str, folder: Path, recipe: Recipe, beside: "OnnxModel | None" = None, threads: int = 1
     ) -> None:
-        """If the model `beside` has the same tokenizer, they share it: a multilingual one takes 300 MB."""
+        """If the model `beside` has the same vocabulary, they share its tokenizer: a multilingual one takes 300 MB."""
         import onnxruntime
         from tokenizers import CompiledTokenizer, Tokenizer
 
         self.name = name
         self.folder = folder
         self._tokenizer: CompiledTokenizer
-        if beside and _tokenizer_rules(beside.folder) == _tokenizer_rules(folder):
+        if beside and _vocabulary(beside.folder) == _vocabulary(folder):
             self._tokenizer = beside._tokenizer
         else:
             self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
@@ -66,6 +66,7 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _tokenizer_rules(folder: Path) -> Any:
-    """Padding and truncation do not count, since every call states its own."""
-    return orjson.loads((folder / "tokenizer.json").read_bytes()) | {"padding": None, "truncation": None}
+def _vocabulary(folder: Path) -> tuple[Any, Any]:
+    """The tokens, and the marks around a text. Exports of one tokenizer word its rules for white space differently."""
+    rules = orjson.loads((folder / "tokenizer.json").read_bytes())
+    return rules["model"], rules.get("post_processor")

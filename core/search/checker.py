@@ -78,8 +78,7 @@ class Checker(Loader[CrossEncoder]):
         """Load after the encoder, which matters more."""
         while self._encoders.enabled and not self._encoders.current:  # noqa: ASYNC110 - any thread may load it
             await asyncio.sleep(_POLL_SECONDS)
-        # An exit waits for this thread. One in the middle of ONNX Runtime's loading would abort the process.
-        if not await asyncio.to_thread(self.load_from_disk) and self.enabled:
+        if self.enabled:
             await when_loaded(self.load)
         await asyncio.Event().wait()
 

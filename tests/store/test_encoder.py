@@ -9,7 +9,9 @@ import huggingface_hub
 import numpy as np
 import onnxruntime
 import pytest
+from ml_dtypes import bfloat16
 from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from core.encoder import CHINESE, MULTILINGUAL, Encoders, cached_choice, graph
@@ -50,6 +52,39 @@ def test_the_graph_agrees_with_an_independent_export(tmp_path):
         )
         assert ours @ vector / np.linalg.norm(ours) > 0.9999
     assert (open_model(str(weights), tmp_path).passages(TEXTS) * expected).sum(1).min() > 0.995
+
+
+def test_xlm_roberta_in_bfloat16_is_bert_with_its_places_after_the_padding_token(bert, tmp_path):
+    roberta = shutil.copytree(bert, tmp_path / "roberta")
+    weights, places = load_file(bert / "model.safetensors"), "embeddings.position_embeddings.weight"
+    weights[places] = np.pad(weights[places], ((2, 0), (0, 0)))
+    save_file({name: each.astype(bfloat16) for name, each in weights.items()}, roberta / "model.safetensors")
+    config = json.loads((bert / "config.json").read_text()) | {"model_type": "xlm-roberta", "pad_token_id": 1}
+    (roberta / "config.json").write_text(json.dumps(config))
+    ours, expected = (open_model(str(each), tmp_path / "cache").passages(TEXTS) for each in (roberta, bert))
+    assert (ours * expected).sum(1).min() > 0.999
+
+
+@sqlite_only
+def test_an_exit_waits_for_a_model_that_is_being_opened(bert, tmp_path):
+    script = """
+import asyncio, sys, threading, time, pathlib, onnxruntime
+from core.encoder import loading, models
+started, session = threading.Event(), onnxruntime.InferenceSession
+def slow_session(*arguments, **options):
+    started.set()
+    time.sleep(0.5)
+    print("opened", flush=True)
+    return session(*arguments, **options)
+onnxruntime.InferenceSession = slow_session
+async def main():
+    task = asyncio.create_task(loading.when_loaded(lambda: models.open_model(sys.argv[1], pathlib.Path(sys.argv[2]))))
+    await asyncio.to_thread(started.wait)
+asyncio.run(main())
+"""
+    for _ in ("converting", "opening"):
+        ended = subprocess.run([sys.executable, "-c", script, bert, tmp_path], capture_output=True, text=True)
+        assert (ended.returncode, ended.stdout.split()[:1]) == (0, ["opened"]), ended.stderr
 
 
 def test_a_vector_is_the_same_in_any_batch(bert, tmp_path):
