@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from core.encoder import adapter
+
 RECIPE_FILE = "encoder.json"
 FORMAT = 1
 """Raise it when the same weights would give other vectors."""
@@ -62,6 +64,10 @@ def is_scorer(config: dict[str, Any]) -> bool:
     return config.get("architectures") == ["XLMRobertaForSequenceClassification"]
 
 
+def has_scorer(folder: Path) -> bool:
+    return is_scorer(_json(folder / "config.json"))
+
+
 def onnx_recipe(folder: Path, name: str) -> Recipe:
     """Of a folder whose own ONNX file is run as it is."""
     graph = next((path for pattern in _ONNX_FILES for path in sorted(folder.glob(pattern))), None)
@@ -80,7 +86,8 @@ def convert(source: Path, name: str, target: Path) -> None:
     partial = target.with_name(f"{target.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    graph.build(weights, _json(source / "config.json"), partial / recipe.graph, samples)
+    changes = adapter.FILE if has_scorer(source) and adapter.fits(weights) else None
+    graph.build(weights, _json(source / "config.json"), partial / recipe.graph, samples, changes)
     shutil.copyfile(source / "tokenizer.json", partial / "tokenizer.json")
     (partial / RECIPE_FILE).write_text(json.dumps(asdict(recipe), ensure_ascii=False, indent=2), "utf-8")
     shutil.rmtree(target, ignore_errors=True)

@@ -11,6 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from core.encoder.folder import MIDDLE_OUTPUT, SCORE_OUTPUT, is_scorer
 
@@ -23,23 +24,33 @@ _ROWS_AT_A_TIME = 8192
 _SMOOTHING = 0.5
 
 
-def build(weights: Path, config: dict[str, Any], target: Path, samples: Sequence[Sequence[int]] = ()) -> None:
+def build(
+    weights: Path,
+    config: dict[str, Any],
+    target: Path,
+    samples: Sequence[Sequence[int]] = (),
+    adapter: Path | None = None,
+) -> None:
     """Write a graph from `input_ids`, one unpadded text, to the states of the last layer and the middle one, or to
     a cross-encoder's score.
 
-    Given the token ids of a few sample texts it is quantised to INT8; without, it stays in float32.
+    Given the token ids of a few sample texts it is quantised to INT8; without, it stays in float32. `adapter` holds
+    low-rank changes to the dense layers (LoRA), which are added to their weights.
     """
+    changes = load_file(adapter) if adapter else {}
     with safe_open(weights, "numpy") as tensors:
-        peaks = _peaks(tensors, config, samples) if samples else {}
-        model = _Bert(tensors, config, peaks=peaks).model()
+        peaks = _peaks(tensors, changes, config, samples) if samples else {}
+        model = _Bert(tensors, changes, config, peaks=peaks).model()
     # Weights in a file of their own are memory-mapped, so a large vocabulary costs only the rows that are used.
     onnx.save(model, target, save_as_external_data=True, location="weights.bin")
 
 
-def _peaks(tensors: Any, config: dict[str, Any], samples: Sequence[Sequence[int]]) -> dict[str, Array]:
+def _peaks(
+    tensors: Any, changes: Mapping[str, Array], config: dict[str, Any], samples: Sequence[Sequence[int]]
+) -> dict[str, Array]:
     """For each dense layer, the largest value that each of its input channels takes on the samples."""
     words = sorted({id_ for ids in samples for id_ in ids})
-    bert = _Bert(tensors, config, only_words=words)
+    bert = _Bert(tensors, changes, config, only_words=words)
     model = bert.model()
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in bert.dense_inputs.values())
     options = onnxruntime.SessionOptions()
@@ -61,6 +72,7 @@ class _Bert:
     def __init__(
         self,
         tensors: Any,
+        changes: Mapping[str, Array],
         config: dict[str, Any],
         *,
         peaks: Mapping[str, Array] | None = None,
@@ -68,6 +80,7 @@ class _Bert:
     ) -> None:
         """With `only_words` the vocabulary is just those, numbered in that order, which saves memory."""
         self._tensors = tensors
+        self._changes = changes
         self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in tensors.keys()}  # noqa: SIM118
         self._config = config
         self._only_words = only_words
@@ -78,8 +91,9 @@ class _Bert:
 
     def model(self) -> onnx.ModelProto:
         states = [self._embed()]
-        for number in range(self._config["num_hidden_layers"]):
-            states.append(self._layer(states[-1], f"encoder.layer.{number}"))
+        for number in range(depth := self._config["num_hidden_layers"]):
+            only_first = is_scorer(self._config) and number == depth - 1
+            states.append(self._layer(states[-1], f"encoder.layer.{number}", only_first))
         shape: list[int | str]
         if is_scorer(self._config):
             outputs, shape = {SCORE_OUTPUT: self._score(states[-1])}, [1, 1]
@@ -116,11 +130,16 @@ class _Bert:
         rows = self._node("Cast", self._node("Gather", values, "input_ids"), to=TensorProto.FLOAT)
         return self._node("Mul", rows, self._node("Gather", scales, "input_ids"))
 
-    def _layer(self, hidden: str, name: str) -> str:
+    def _layer(self, hidden: str, name: str, only_first: bool) -> str:
+        """With `only_first` it gives just the first token's state, which is all that a score needs."""
         together = self._dense(hidden, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
         parts = [f"{together}.{part}" for part in "qkv"]
         self._nodes.append(helper.make_node("Split", [together], parts, axis=-1, num_outputs=3))
         context = self._node("MultiHeadAttention", *parts, domain=_FUSED, num_heads=self._config["num_attention_heads"])
+        if only_first:
+            context, hidden = (
+                self._node("Gather", each, np.array([0], np.int64), axis=1) for each in (context, hidden)
+            )
         hidden = self._output(context, hidden, f"{name}.attention.output")
         widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"))
         return self._output(widened, hidden, f"{name}.output")
@@ -131,7 +150,7 @@ class _Bert:
         def dense(value: str, name: str) -> str:
             return self._node("Gemm", value, self._weight(f"{name}.weight"), self._weight(f"{name}.bias"), transB=1)
 
-        first = self._node("Squeeze", self._node("Gather", hidden, np.array([0], np.int64), axis=1), np.array([1]))
+        first = self._node("Squeeze", hidden, np.array([1]))
         return dense(self._node("Tanh", dense(first, "classifier.dense")), "classifier.out_proj")
 
     def _output(self, value: str, residual: str, name: str) -> str:
@@ -144,7 +163,7 @@ class _Bert:
         return self._node("LayerNormalization", self._node("Add", value, other), *norm, epsilon=epsilon)
 
     def _dense(self, value: str, *names: str) -> str:
-        matrix = np.concatenate([self._weight(f"{name}.weight") for name in names]).T
+        matrix = np.concatenate([self._adapted(name) for name in names]).T
         bias = np.concatenate([self._weight(f"{name}.bias") for name in names])
         self.dense_inputs[names[0]] = value
         if not self._peaks:
@@ -156,6 +175,12 @@ class _Bert:
         values, scales = _int8(matrix * excess[:, None], 0, _LARGEST_WEIGHT)
         smoothed = self._node("Mul", value, (1 / excess).astype(np.float32))
         return self._node("DynamicQuantizeMatMul", smoothed, values, scales[0], "", bias, domain=_FUSED)
+
+    def _adapted(self, layer: str) -> Array:
+        weight = self._weight(f"{layer}.weight")
+        if (down := self._changes.get(f"{layer}.lora_A.weight")) is None:
+            return weight
+        return np.asarray(weight + np.matmul(self._changes[f"{layer}.lora_B.weight"], down, dtype=np.float32))
 
     def _weight(self, name: str) -> Array:
         return np.asarray(self._tensors.get_tensor(self._names[name]), np.float32)

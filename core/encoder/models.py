@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from core.encoder import folder
+from core.encoder import adapter, folder
 from core.encoder.cross_encoder import CrossEncoder
 from core.encoder.onnx_encoder import Encoder
 from core.encoder.onnx_model import OnnxModel, WrongKind
@@ -52,7 +52,11 @@ def is_local(name: str, cache: Path) -> bool:
 
 
 def _hub_target(name: str, cache: Path) -> Path:
-    return cache / f"{name.replace('/', '--')}-v{folder.FORMAT}"
+    return _target(cache, name.replace("/", "--"), name == adapter.MODEL)
+
+
+def _target(cache: Path, stem: str, is_checker: bool) -> Path:
+    return cache / (f"{stem}-v{folder.FORMAT}" + (f"-{adapter.edition()}" if is_checker else ""))
 
 
 def _open(name: str, cache: Path, setting: str, make: Callable[[Path, folder.Recipe], M]) -> M:
@@ -80,7 +84,8 @@ def _open_folder(source: Path, cache: Path, make: Callable[[Path, folder.Recipe]
         return make(source, folder.onnx_recipe(source, name))
     files = sorted(path for pattern in (*_SMALL_FILES, "model.safetensors") for path in source.glob(pattern))
     stamp = hashlib.sha256(repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]).encode())
-    return _open_cached(name, cache / f"{source.name}-{stamp.hexdigest()[:12]}-v{folder.FORMAT}", lambda: source, make)
+    target = _target(cache, f"{source.name}-{stamp.hexdigest()[:12]}", folder.has_scorer(source))
+    return _open_cached(name, target, lambda: source, make)
 
 
 def _open_cached(name: str, target: Path, fetch: Callable[[], Path], make: Callable[[Path, folder.Recipe], M]) -> M:

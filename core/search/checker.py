@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from core.encoder import Encoders
+from core.encoder import Encoders, adapter
 from core.encoder.cross_encoder import CrossEncoder
 from core.encoder.loading import Loader, when_loaded
 from core.encoder.models import is_local, open_cross_encoder
@@ -16,7 +16,7 @@ from core.search.reading import is_doubtful, is_readable, relevance
 from core.search.results import Result
 from core.settings import Settings
 
-DEFAULT = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+DEFAULT = adapter.MODEL
 _POLL_SECONDS = 0.25
 
 
@@ -46,7 +46,7 @@ class Checker(Loader[CrossEncoder]):
 
     def check(self, result: Result, model: Model) -> Result:
         """Blocks for one reading. It opens a model that is on disk, but never waits for another thread to."""
-        if not result.hits:
+        if not result.hits or (result.confident and result.hits[0].is_confirmed):
             return result
         started, first = time.perf_counter(), result.hits[0]
         if not (is_doubtful(first.confidence, first.features, model.threshold) and is_readable(result.question)):

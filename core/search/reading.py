@@ -8,8 +8,8 @@ from core.search.results import Hit, Result
 from core.text import normalise
 from core.text.forms import simplify
 
-_DOUBTFUL = (0.05, 0.95)
-"""Outside these confidences, a reading seldom changes the verdict."""
+_FAINT = 0.05
+"""Below this confidence a reading seldom changes the verdict."""
 _WHOLE = 0.95
 _LONGEST_BYTES = 120
 """40 Chinese characters, or about 20 English words."""
@@ -20,9 +20,9 @@ _EDGE = r"(?:(?<![a-z])|(?![a-z]))"
 
 
 def is_doubtful(confidence: float, features: Mapping[str, float], threshold: float) -> bool:
-    """A confident hit that holds every word is not: the model undervalues bare keywords."""
+    """A confident hit that holds every word is not: a reading hardly ever overturns it."""
     is_plain = confidence >= threshold and features["chunk_words"] >= _WHOLE
-    return _DOUBTFUL[0] <= confidence < _DOUBTFUL[1] and "cosine" in features and not is_plain
+    return "cosine" in features and confidence >= _FAINT and not is_plain
 
 
 def is_readable(question: str) -> bool:

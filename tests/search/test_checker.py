@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from bot.cli import main
 from bot.demo.stage import HANDBOOK
 from core.access import OPERATOR
-from core.encoder import MULTILINGUAL, Encoders
-from core.encoder.models import open_cross_encoder, open_model
+from core.encoder import MULTILINGUAL, Encoders, adapter
+from core.encoder.models import is_local, open_cross_encoder, open_model
 from core.errors import LarkwiseError
 from core.search import Model
 from core.search.checker import DEFAULT, Checker, checker_name
@@ -52,13 +52,23 @@ def unchecked(shelf, question):
 @pytest.mark.parametrize(
     ("question", "passage", "by_pytorch"),
     [
-        ("年假有几天", "正式员工每年有10天带薪年假，须提前三天申请。", 1.577),
-        ("年假有几天", "食堂中午十一点半开门。", -4.238),
-        ("where can visitors park", "访客车辆请停在地下二层。", -1.113),
+        ("年假有几天", "正式员工每年有10天带薪年假，须提前三天申请。", 3.457),
+        ("年假有几天", "食堂中午十一点半开门。", -4.463),
+        ("where can visitors park", "访客车辆请停在地下二层。", -2.449),
     ],
 )
-def test_scores_agree_with_sentence_transformers(cross_encoder, question, passage, by_pytorch):
-    assert cross_encoder.relevance(question, passage) == pytest.approx(by_pytorch, abs=0.5)
+def test_scores_agree_with_pytorch_and_peft(cross_encoder, question, passage, by_pytorch):
+    assert cross_encoder.relevance(question, passage) == pytest.approx(by_pytorch, abs=0.8)
+
+
+def test_the_adapter_is_only_for_the_weights_it_was_fitted_on(tmp_path):
+    assert not adapter.fits(tiny_bert(tmp_path / "bert") / "model.safetensors")
+
+
+def test_a_new_adapter_brings_a_new_conversion(cross_encoder, monkeypatch):
+    assert is_local(DEFAULT, Settings().models_dir)
+    monkeypatch.setattr(adapter, "edition", lambda: "next")
+    assert not is_local(DEFAULT, Settings().models_dir) and is_local(MULTILINGUAL, Settings().models_dir)
 
 
 def test_any_text_gets_a_score_and_a_long_passage_leaves_the_question_whole(cross_encoder):

@@ -89,6 +89,21 @@ def test_a_note_on_something_else_is_no_answer(filled, text, question):
     assert not filled([document("通知", text)]).search(question).confident
 
 
+@pytest.mark.parametrize(
+    ("text", "question", "is_answered"),
+    [
+        ("研发部的周会在周一上午十点。", "市场部的周会几点开", False),
+        ("销售部的负责人是王经理。", "财务部的负责人是谁", False),
+        ("测试环境的数据库地址是 db-test.internal。", "生产环境的数据库地址", False),
+        ("测试环境的数据库地址是 db-test.internal。", "测试环境连哪个库", True),
+        ("招募真人参与的实验，须事先通过伦理审查。", "做论文的用户实验要过伦理审查吗", True),
+    ],
+)
+@pytest.mark.parametrize("shared_shelf", [(MULTILINGUAL, "")], indirect=True)
+def test_the_checker_tells_an_answer_from_the_same_fact_of_something_else(filled, text, question, is_answered):
+    assert filled([document("通知", text)]).search(question).confident == is_answered
+
+
 def test_an_amount_before_a_subject_need_not_be_in_the_answer(filled):
     shelf = filled([document("报销审批", "单笔报销超过 2000 元，由部门负责人签字。")])
     assert shelf.search("8000块的报销找谁签字").confident
