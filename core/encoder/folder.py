@@ -68,6 +68,11 @@ def has_scorer(folder: Path) -> bool:
     return is_scorer(_json(folder / "config.json"))
 
 
+def first_place(config: dict[str, Any]) -> int:
+    """XLM-RoBERTa numbers places from after its padding token."""
+    return int(config.get("pad_token_id", 1)) + 1 if config.get("model_type") == "xlm-roberta" else 0
+
+
 def onnx_recipe(folder: Path, name: str) -> Recipe:
     """Of a folder whose own ONNX file is run as it is."""
     graph = next((path for pattern in _ONNX_FILES for path in sorted(folder.glob(pattern))), None)
@@ -88,6 +93,8 @@ def convert(source: Path, name: str, target: Path) -> None:
     partial.mkdir(parents=True)
     changes = adapter.FILE if has_scorer(source) and adapter.fits(weights) else None
     graph.build(weights, _json(source / "config.json"), partial / recipe.graph, samples, changes)
+    if changes:
+        adapter.mark(partial)
     shutil.copyfile(source / "tokenizer.json", partial / "tokenizer.json")
     (partial / RECIPE_FILE).write_text(json.dumps(asdict(recipe), ensure_ascii=False, indent=2), "utf-8")
     shutil.rmtree(target, ignore_errors=True)
@@ -111,7 +118,8 @@ def _recipe(folder: Path, name: str, weights: list[Path], graph: str) -> Recipe:
     if any(module["type"].endswith(".Dense") for module in _json(folder / "modules.json")):
         raise ValueError("models with a Dense module after pooling are not supported")
     sentence = _json(folder / "sentence_bert_config.json")
-    positions = min(_json(folder / "config.json").get("max_position_embeddings", 512), 512)
+    config = _json(folder / "config.json")
+    positions = min(config.get("max_position_embeddings", 512) - first_place(config), 512)
     window = min(sentence.get("max_seq_length") or positions, positions)
     choices = (_pooling(folder), window, bool(sentence.get("do_lower_case")), *_prompts(folder, name))
     digest = hashlib.sha256(repr((FORMAT, *choices)).encode())

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from core.encoder.folder import MIDDLE_OUTPUT, SCORE_OUTPUT, is_scorer
+from core.encoder.folder import MIDDLE_OUTPUT, SCORE_OUTPUT, first_place, is_scorer
 
 Array = NDArray[Any]
 
@@ -111,9 +111,7 @@ class _Bert:
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
     def _embed(self) -> str:
-        places = self._weight("embeddings.position_embeddings.weight")
-        if self._config["model_type"] == "xlm-roberta":  # it numbers places from after its padding token
-            places = places[self._config["pad_token_id"] + 1 :]
+        places = self._weight("embeddings.position_embeddings.weight")[first_place(self._config) :]
         places = places + self._weight("embeddings.token_type_embeddings.weight")[0]
         used = self._node("Slice", places, np.array([0], np.int64), self._node("Shape", "input_ids", start=1))
         return self._add_and_norm(self._words(), used, "embeddings.LayerNorm")

@@ -60,9 +60,11 @@ def test_xlm_roberta_in_bfloat16_is_bert_with_its_places_after_the_padding_token
     weights[places] = np.pad(weights[places], ((2, 0), (0, 0)))
     save_file({name: each.astype(bfloat16) for name, each in weights.items()}, roberta / "model.safetensors")
     config = json.loads((bert / "config.json").read_text()) | {"model_type": "xlm-roberta", "pad_token_id": 1}
+    config["max_position_embeddings"] = len(weights[places])
     (roberta / "config.json").write_text(json.dumps(config))
     ours, expected = (open_model(str(each), tmp_path / "cache").passages(TEXTS) for each in (roberta, bert))
     assert (ours * expected).sum(1).min() > 0.999
+    assert open_model(str(roberta), tmp_path / "cache").window == len(weights[places]) - 2
 
 
 @sqlite_only
