@@ -94,5 +94,5 @@ async def _untaken(turn: Turn, skills: Skills, route: Route) -> Outcome:
         # Search's own miss is the neutral line in a group, and elsewhere shows the nearest documents.
         may_be_question = message.in_group or SEARCH in route.close or is_question(message.text)
         return await turn.ask(search if may_be_question else others)
-    privately = Later("answer.privately", {"question": message.text, "filled": message.text})
+    privately = Later("answer.privately", {"question": message.text})
     return [*as_list(await turn.ask(others)), *([privately] if message.in_group else [])]

@@ -23,6 +23,8 @@ _DEPTH = 10
 class Found(Result):
     version: int = 0
     trial: int = 0
+    previous: str = ""
+    """The earlier question that it was asked after."""
 
 
 class Finder:
@@ -58,7 +60,7 @@ class Finder:
             if filled.boosts != model.boosts:
                 model = filled
                 result = await knowledge.find(question, asker, previous=previous, limit=depth, model=model)
-        return await asyncio.to_thread(self._finish, result, person, version, model, limit)
+        return replace(await asyncio.to_thread(self._finish, result, person, version, model, limit), previous=previous)
 
     def search(self, question: str, reader: Reader, *, limit: int = _DEPTH) -> Found:
         """What someone who has never voted would get, if they could read as much as `reader`. Blocks."""

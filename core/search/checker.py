@@ -1,6 +1,7 @@
 """Settles a doubtful first hit: a cross-encoder reads its answer with the question, for a new confidence."""
 
 import asyncio
+import logging
 import time
 from dataclasses import replace
 from functools import cached_property
@@ -16,8 +17,11 @@ from core.search.reading import is_doubtful, is_readable, relevance
 from core.search.results import Result
 from core.settings import Settings
 
+log = logging.getLogger(__name__)
+
 DEFAULT = adapter.MODEL
 _POLL_SECONDS = 0.25
+_UNFITTED = "which lacks this version's adapter and so judges worse: use a copy from `larkwise models pull`"
 
 
 def checker_name(settings: Settings, pinned_encoder: str = "") -> str:
@@ -56,7 +60,10 @@ class Checker(Loader[CrossEncoder]):
         if not self.current:
             return result
         features = first.features | {"relevance": relevance(self.current, result, first)}
-        confidence = max(float(ranking.confidences(features, model)), first.confidence * first.is_confirmed)
+        confidence = float(ranking.confidences(features, model))
+        if result.subject and features["relevance"] < 0:  # the other features may be high for the old subject alone
+            confidence *= model.threshold
+        confidence = max(confidence, first.confidence * first.is_confirmed)
         hits = [replace(first, features=features, confidence=confidence), *result.hits[1:]]
         timings = result.timings | {"check": time.perf_counter() - started}
         return replace(result, timings=timings).with_hits(hits, model.threshold)
@@ -70,6 +77,8 @@ class Checker(Loader[CrossEncoder]):
             return "none"
         if self.problem:
             return f"none: {self.problem}"
+        if self.current and not adapter.is_in(self.current.folder):
+            return f"{self.name}, {_UNFITTED}"
         if self.current or self._is_on_disk():
             return self.name
         return f"{self.name} is not on this machine: run `larkwise models pull`"
@@ -83,7 +92,10 @@ class Checker(Loader[CrossEncoder]):
         await asyncio.Event().wait()
 
     def _open(self) -> CrossEncoder:
-        return open_cross_encoder(self.name, self._settings.models_dir, self._encoders.current)
+        opened = open_cross_encoder(self.name, self._settings.models_dir, self._encoders.current)
+        if not adapter.is_in(opened.folder):
+            log.warning("The checker is %s, %s", self.name, _UNFITTED)
+        return opened
 
     def _is_on_disk(self) -> bool:
         return self.enabled and is_local(self.name, self._settings.models_dir)

@@ -32,6 +32,8 @@ class Reading(NamedTuple):
     """The words that name its new subject."""
     certain: bool
     """If not, it may as well be a new question, and the documents decide."""
+    subject: str = ""
+    """The new subject, if it found no place in the earlier question and stands before it."""
 
 
 def resolve(question: str, previous: str, vocabulary: Vocabulary) -> Reading | None:
@@ -46,7 +48,7 @@ def resolve(question: str, previous: str, vocabulary: Vocabulary) -> Reading | N
     if swap and new and not _ASKS.search(subject := swap[swap.lastgroup or 0]):
         if replaced and (place := re.search(re.escape(replaced), previous, re.I)):
             return Reading(previous[: place.start()] + subject + previous[place.end() :], frozenset(new), True)
-        return Reading(f"{subject} {previous}", frozenset(new), True)
+        return Reading(f"{subject} {previous}", frozenset(new), True, subject)
     context = [word for word in old[:_SUBJECT_WORDS] if word not in new]
     if len(new) > _SUBJECT_WORDS or replaced or not context or not (_ASKS.search(text) or _POINTS_BACK.search(text)):
         return None

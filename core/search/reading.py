@@ -35,7 +35,8 @@ def relevance(cross_encoder: CrossEncoder, result: Result, hit: Hit) -> float:
     """Of the answer that would be shown, under its title and headings."""
     names = dict.fromkeys([hit.document.title, *hit.chunk.headings])
     passage = " ".join([*names, *_TABLE_MARKS.sub(" ", hit.answer).split()])
-    return cross_encoder.relevance(_in_words_of(normalise(passage), result.understood, result.synonyms), passage)
+    question = _in_words_of(normalise(passage), result.subject or result.understood, result.synonyms)
+    return cross_encoder.relevance(question, passage)
 
 
 def _in_words_of(passage: str, question: str, synonyms: list[tuple[tuple[str, ...], str]]) -> str:

@@ -47,6 +47,8 @@ class Result:
     """The words that were searched."""
     synonyms: list[tuple[tuple[str, ...], str]] = field(default_factory=list)
     """Words of the question, each time with a synonym that was searched too."""
+    subject: str = ""
+    """A follow-up's new subject, if the rest of `question` still asks about the old one."""
 
     def with_hits(self, hits: list[Hit], threshold: float) -> "Result":
         """It is as confident as the first of them."""

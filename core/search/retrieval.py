@@ -48,6 +48,7 @@ class Request:
     model: Model
     focus: frozenset[str] = frozenset()
     """The words that a follow-up added."""
+    subject: str = ""
     watch: Stopwatch = field(default_factory=Stopwatch)
 
 

@@ -62,7 +62,7 @@ class Searcher:
         terms = list(dict.fromkeys(word.text for word in ranked.query.words if word.weight))
         synonyms = [(each.said, each.text) for each in ranked.query.alternatives]
         empty = Result(request.question, False, 0.0, [], request.watch.timings, ranked.corrections, terms, synonyms)
-        return empty.with_hits(hits, request.model.threshold)
+        return replace(empty, subject=request.subject).with_hits(hits, request.model.threshold)
 
     def rank(
         self,
@@ -112,7 +112,7 @@ class Searcher:
 
     def _in_context(self, request: Request, previous: str) -> tuple[Request, Ranked | None]:
         if previous and (reading := follow_ups.resolve(request.question, previous, self._word_lists.current())):
-            filled = replace(request, question=reading.question, focus=reading.focus)
+            filled = replace(request, question=reading.question, focus=reading.focus, subject=reading.subject)
             ranked = self._retriever.rank(filled)
             if reading.certain or (ranked and ranked.features["cover_words"][ranked.scores.argmax()] >= _FITS_CONTEXT):
                 return filled, ranked

@@ -46,9 +46,10 @@ class Answering:
         self._finder, self._knowledge, self._feedback, self._suggestions = finder, knowledge, feedback, suggestions
         self._places, self._versions, self._state, self._llm = places, versions, state, llm
 
-    async def search(self, message: Message, conversation: Conversation) -> Found:
-        """Records nothing."""
-        question, previous = message.text, conversation.get(TOPIC, {}).get("question", "")
+    async def search(self, message: Message, conversation: Conversation, previous: str | None = None) -> Found:
+        """Records nothing. `previous` is by default the conversation's last question."""
+        question = message.text
+        previous = conversation.get(TOPIC, {}).get("question", "") if previous is None else previous
         if (quote := message.quote) and quote.answer_id:
             quoted = await asyncio.to_thread(self._feedback.answer, quote.answer_id)
             previous = quoted.question if quoted else ""

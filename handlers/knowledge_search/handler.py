@@ -27,7 +27,7 @@ async def handle(
     if message.in_group:
         # The private search comes after, so that not even the delay tells the group whether it found something.
         asked = message.text if message.text.strip() else found.question
-        later = Later("answer.privately", {"question": asked, "filled": found.question})
+        later = Later("answer.privately", {"question": asked, "previous": found.previous})
         return [Reply.of(message.say("answer.group_miss")), later]
     return await answering.miss(message, conversation, found)
 
@@ -46,8 +46,8 @@ async def answer_if_confident(
 async def answer_privately(
     message: Message, conversation: Conversation, payload: Payload, answering: Answering
 ) -> Outcome:
-    alone = replace(message, asker=message.asker.alone(), text=payload["filled"], thread_id="", quote=None)
-    found = await answering.search(alone, conversation)
+    alone = replace(message, asker=message.asker.alone(), text=payload["question"], thread_id="", quote=None)
+    found = await answering.search(alone, conversation, payload.get("previous"))
     if not found.confident:
         await answering.note_miss(alone, found)
         return []

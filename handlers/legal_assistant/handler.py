@@ -66,7 +66,8 @@ async def handle(
 ) -> Outcome:
     if not message.text:
         return None
-    found = await _find(message.text, conversation.get(TOPIC, ""), message.asker, knowledge, checker)
+    previous = conversation.get(TOPIC, "")
+    found = await _find(message.text, previous, message.asker, knowledge, checker)
     await conversation.keep(TOPIC, found.question)
     if found.confident or (found.quotations and not message.in_group):
         return await _answer(message, found, llm, progress)
@@ -75,14 +76,14 @@ async def handle(
         return Reply((Text(message.say("legal.nothing" if sees_any else "legal.no_documents")), _notice(message)))
     # The same line whether or not there is a private answer, and no delay or progress that could give it away.
     neutral = Reply((Text(message.say("legal.not_here")), _notice(message)))
-    return [neutral, Later("legal.privately", {"question": found.question})]
+    return [neutral, Later("legal.privately", {"question": message.text, "previous": previous})]
 
 
 @task("legal.privately")
 async def answer_privately(
     message: Message, data: Payload, knowledge: Knowledge, checker: Checker, llm: Llm
 ) -> Outcome:
-    found = await _find(data["question"], "", message.asker.alone(), knowledge, checker)
+    found = await _find(data["question"], data.get("previous", ""), message.asker.alone(), knowledge, checker)
     if not found.confident:
         return []
     return replace(await _answer(message, found, llm, Silence()), to=message.asker.address)

@@ -71,6 +71,15 @@ def test_a_new_adapter_brings_a_new_conversion(cross_encoder, monkeypatch):
     assert not is_local(DEFAULT, Settings().models_dir) and is_local(MULTILINGUAL, Settings().models_dir)
 
 
+def test_a_copy_without_the_adapter_is_named_in_the_log_and_the_status(shelf, cross_encoder, tmp_path, caplog):
+    copy = shutil.copytree(cross_encoder.folder, tmp_path / "copy")
+    checker = Checker(shelf.settings.model_copy(update={"checker": str(copy)}), shelf.services.get(Encoders))
+    assert checker.load() and checker.status() == str(copy) and not caplog.text
+    (copy / "adapter.txt").unlink()
+    checker = Checker(checker._settings, shelf.services.get(Encoders))
+    assert checker.load() and "lacks" in checker.status() and "lacks" in caplog.text
+
+
 def test_any_text_gets_a_score_and_a_long_passage_leaves_the_question_whole(cross_encoder):
     passage = "正式员工每年有10天带薪年假。" + "其余事项另行通知。" * 1000
     assert cross_encoder.relevance("年假有几天", passage) > cross_encoder.relevance("食堂几点开门", passage) + 2
@@ -109,6 +118,33 @@ def test_a_paste_or_a_long_preamble_keeps_its_first_verdict(shelf, question):
     result = unchecked(shelf, question)
     assert 0.05 < result.confidence < 0.95
     assert shelf.search(question).confidence == result.confidence
+
+
+@pytest.mark.parametrize(
+    ("previous", "question", "answer"),
+    [
+        ("出差住宿标准是多少", "那交通呢", "高铁"),
+        ("VPN怎么连", "那打印机呢", "茶水间"),
+        ("年假有几天", "那加班呢", "调休"),
+        ("VPN怎么连", "那宠物呢", None),
+    ],
+)
+def test_a_follow_up_on_a_new_subject_is_judged_by_that_subject(shelf, previous, question, answer):
+    result = shelf.search(question, previous=previous)
+    assert result.confident and answer in result.hits[0].answer if answer else not result.confident
+
+
+async def test_such_a_follow_up_in_a_group_gets_its_private_answer(bot, cross_encoder, until):
+    await bot.restart(encoder=MULTILINGUAL)
+    await bot.add({"休假制度": (HANDBOOK / "休假制度.md").read_text("utf-8")})
+    await bot.add({"考勤与加班": (HANDBOOK / "考勤与加班.md").read_text("utf-8")}, [f"user:{bot.user.open_id}"])
+    vectors = bot.services.get(Vectors)
+    await until(lambda: bot.services.get(Checker).current and vectors.ready and not vectors.pending())
+    await bot.ask("@bot 年假有几天", chat=bot.group)
+    assert say("answer.group_miss", "zh") in (await bot.ask("@bot 那加班呢", chat=bot.group)).text
+    assert "调休" in (await bot.feishu.next_message(bot.user)).text
+    await bot.settle()
+    assert "调休" not in bot.feishu.seen_by(bot.other)
 
 
 def test_it_does_not_overrule_votes(shelf):
