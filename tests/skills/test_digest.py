@@ -52,13 +52,20 @@ async def talk(bot):
     return [await bot.feishu.say(who, text, chat=bot.group, ago=60 * ago, deliver=False) for who, text, ago in lines]
 
 
+async def finished(bot, text, **where):
+    """On a busy machine the card first shows progress."""
+    card = await bot.ask(text, **where)
+    await bot.settle()
+    return card
+
+
 def under(card, heading):
     items = card.text.partition(heading + "\n")[2].splitlines()
     return "\n".join(items[: next(place for place, item in enumerate(items) if not item.startswith("•"))])
 
 
 async def test_what_did_i_miss(bot, talk):
-    card = await bot.ask("@bot 我错过了什么", chat=bot.group)
+    card = await finished(bot, "@bot 我错过了什么", chat=bot.group)
     assert "发布公告" in under(card, "和你有关的")
     assert "管理员" in under(card, "已经定了的")
     assert "支付模块周五上线" in under(card, "已经定了的")
@@ -69,7 +76,7 @@ async def test_what_did_i_miss(bot, talk):
 
 async def test_decisions_todos_and_who_said(bot, talk):
     async def ask(text):
-        return (await bot.ask(f"@bot {text}", chat=bot.group)).text
+        return (await finished(bot, f"@bot {text}", chat=bot.group)).text
 
     decided = await ask("最近两小时群里定了什么")
     assert "周五上线" in decided
@@ -90,10 +97,10 @@ async def test_decisions_todos_and_who_said(bot, talk):
 async def test_threads_are_read_and_recalled_messages_are_not(bot, talk):
     await bot.feishu.say(bot.other, "最终决定先灰度一成", thread=talk[4], deliver=False)
     await bot.feishu.recall(talk[9], deliver=False)
-    whole = await bot.ask("@bot 总结一下群聊", chat=bot.group)
+    whole = await finished(bot, "@bot 总结一下群聊", chat=bot.group)
     assert "灰度一成" in whole.text
     assert "预算" not in whole.text
-    thread = await bot.ask("@bot 这个话题下面的讨论总结一下", thread=talk[4])
+    thread = await finished(bot, "@bot 这个话题下面的讨论总结一下", thread=talk[4])
     assert "灰度一成" in thread.text
     assert "发布公告" not in thread.text
 
@@ -101,38 +108,38 @@ async def test_threads_are_read_and_recalled_messages_are_not(bot, talk):
 async def test_a_deleted_thread_does_not_stop_the_digest(bot, talk):
     await bot.feishu.say(bot.other, "最终决定先灰度一成", thread=talk[4], deliver=False)
     gone = bot.feishu.fail("GET /im/v1/messages", code=230110, when=lambda call: "start_time" not in call.query)
-    assert "周五上线" in (await bot.ask("@bot 总结一下群聊", chat=bot.group)).text
+    assert "周五上线" in (await finished(bot, "@bot 总结一下群聊", chat=bot.group)).text
     assert gone.hits
 
 
 async def test_a_long_history_says_that_it_was_cut(bot):
     for number in range(230):
         await bot.feishu.say(bot.other, f"第 {number} 批货已入库", chat=bot.group, ago=600 - number, deliver=False)
-    assert "只读了最新" in (await bot.ask("@bot 总结一下群聊", chat=bot.group)).text
-    assert "230 条消息" in (await bot.ask("@bot 总结一下最近一小时的群聊", chat=bot.group)).text
+    assert "只读了最新" in (await finished(bot, "@bot 总结一下群聊", chat=bot.group)).text
+    assert "230 条消息" in (await finished(bot, "@bot 总结一下最近一小时的群聊", chat=bot.group)).text
 
 
 async def test_without_the_history_scope_it_names_that_scope(bot, talk):
     bot.feishu.scopes.discard("im:message.group_msg")
-    assert "im:message.group_msg" in (await bot.ask("@bot 我错过了什么", chat=bot.group)).text
+    assert "im:message.group_msg" in (await finished(bot, "@bot 我错过了什么", chat=bot.group)).text
 
 
 async def test_a_direct_chat_is_never_digested_but_a_forward_is(bot, talk):
-    assert "群里 @ 我" in (await bot.ask("总结一下群聊")).text
+    assert "群里 @ 我" in (await finished(bot, "总结一下群聊")).text
     assert not bot.feishu.calls("GET /im/v1/messages")
     forward = await bot.feishu.forward(bot.user, talk, deliver=False)
-    assert "支付模块周五上线" in (await bot.ask("总结一下这段聊天记录", quote=forward)).text
+    assert "支付模块周五上线" in (await finished(bot, "总结一下这段聊天记录", quote=forward)).text
 
 
 async def test_the_llm_writes_it_and_each_point_names_its_message(llm_server, bot, talk):
     llm_server.reply = "**决定**\n- 支付模块定在周五上线 [5]"
-    card = await bot.ask("@bot 总结一下群聊", chat=bot.group)
+    card = await finished(bot, "@bot 总结一下群聊", chat=bot.group)
     assert "支付模块定在周五上线 (管理员 " in card.text
 
 
 async def test_the_extracted_digest_arrives_if_the_llm_fails_or_misbehaves(llm_server, bot, talk, bad_reply):
     llm_server.reply = bad_reply
-    card = await bot.ask("@bot 总结一下群聊", chat=bot.group)
+    card = await finished(bot, "@bot 总结一下群聊", chat=bot.group)
     assert llm_server.requests
     assert "支付模块周五上线" in under(card, "已经定了的")
     assert not card.links + card.pinged
