@@ -26,6 +26,7 @@ M = TypeVar("M", bound=OnnxModel)
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SMALL_FILES = ["config*.json", "tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+_DAY_SECONDS = 86_400
 
 _native = threading.RLock()
 """Held while a model is converted or opened. An exit in the middle of that would abort the process, so it waits."""
@@ -117,9 +118,11 @@ def _open_converted(target: Path, make: Callable[[Path, folder.Recipe], M]) -> M
 
 def _download(name: str, setting: str) -> Path:
     """The hub's client reads HF_ENDPOINT, HF_HUB_OFFLINE and the proxy variables itself."""
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import constants, hf_hub_download, snapshot_download
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
+    # Behind a caching mirror this is often set to years, and the client's connect overflows on more than 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY_SECONDS)
     try:
         source = Path(snapshot_download(name, allow_patterns=_SMALL_FILES))
         # The weights come in this thread: the process could not exit while one of snapshot_download's was busy.
