@@ -1,4 +1,4 @@
-FROM python:3.12-slim AS build
+FROM python:3.14-slim AS build
 # For example: --build-arg EXTRAS=postgres,mcp
 ARG EXTRAS=postgres
 WORKDIR /source
@@ -9,7 +9,7 @@ COPY core core
 RUN python -m venv --without-pip /opt/larkwise \
  && pip --python /opt/larkwise/bin/python install --no-cache-dir ".[$EXTRAS]"
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --home-dir /data --create-home larkwise && chmod 700 /data
 COPY --from=build /opt/larkwise /opt/larkwise
 ENV PATH=/opt/larkwise/bin:$PATH \

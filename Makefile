@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test check
@@ -15,9 +15,9 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Larkwise needs Python 3.11 or later: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo "Larkwise needs Python 3.14: install it, or run make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 
 .venv/installed: pyproject.toml .venv/pyvenv.cfg
 	@echo "Installing into .venv, which takes a few minutes the first time."

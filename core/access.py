@@ -29,7 +29,7 @@ class Asker:
     group_id: str = ""
 
     @classmethod
-    def named(cls, user_id: str) -> "Asker":
+    def named(cls, user_id: str) -> Asker:
         """Someone the operator names on the command line, who counts as a member of the tenant."""
         return cls(user_id, OWN_TENANT)
 
@@ -38,7 +38,7 @@ class Asker:
         """This person's direct chat, as an audience and a reply's `to` name it."""
         return f"user:{self.user_id}"
 
-    def alone(self) -> "Asker":
+    def alone(self) -> Asker:
         return replace(self, group_id="")
 
 
@@ -50,10 +50,10 @@ class Reader:
     sees_all: bool = False
 
     @classmethod
-    def holding(cls, *principals: str) -> "Reader":
+    def holding(cls, *principals: str) -> Reader:
         return cls(frozenset([frozenset(principals)]))
 
-    def plus(self, *principals: str) -> "Reader":
+    def plus(self, *principals: str) -> Reader:
         return replace(self, views=frozenset(view.union(principals) for view in self.views))
 
     def may_read(self, audience: Audience) -> bool:

@@ -156,7 +156,7 @@ class Jobs:
         try:
             with self._engine.connect() as connection:
                 connection.execute(select(jobs.c.id).limit(1))
-        except (DBAPIError, OSError):
+        except DBAPIError, OSError:
             return False
         return True
 

@@ -82,7 +82,7 @@ class Llm:
                     await show(answer)
         return answer.strip()
 
-    async def stream(self, system: str, messages: Turns) -> AsyncGenerator[str, None]:
+    async def stream(self, system: str, messages: Turns) -> AsyncGenerator[str]:
         """The answer in pieces, without reasoning. `LlmError` can come after some of them."""
         reasoning = ReasoningFilter(wary=self._reasons_untagged is not False)
         answered = False
@@ -109,7 +109,7 @@ class Llm:
             await self._session.close()
 
     @cached_property
-    def _session(self) -> "aiohttp.ClientSession":
+    def _session(self) -> aiohttp.ClientSession:
         import aiohttp
 
         key = self._settings.api_key.get_secret_value()
@@ -119,7 +119,7 @@ class Llm:
             trust_env=True,
         )
 
-    async def _deltas(self, messages: Turns) -> AsyncGenerator[_Delta, None]:
+    async def _deltas(self, messages: Turns) -> AsyncGenerator[_Delta]:
         import aiohttp
 
         if not self.configured:
@@ -146,7 +146,7 @@ class Llm:
             raise LlmError(f"No answer from the LLM ({type(error).__name__}): check LARKWISE_LLM__BASE_URL") from None
 
 
-async def _events(content: "aiohttp.StreamReader", patience: float) -> AsyncGenerator[_Delta, None]:
+async def _events(content: aiohttp.StreamReader, patience: float) -> AsyncGenerator[_Delta]:
     """Read server-sent events to the end. A keep-alive comment does not restart the wait for a token."""
     now = asyncio.get_running_loop().time
     next_by, all_by = now() + patience, now() + patience * _WAITS_PER_REPLY
@@ -177,7 +177,7 @@ def _parse(data: bytes) -> _Delta:
         finish = choice.get("finish_reason") or ""
         # Qwen's own protocol spells null as a string, and some relays pass that on.
         return _Delta("" + (delta.get("content") or ""), reasoning, "" if finish == "null" else finish)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise LlmError("The LLM sent an error in place of its answer") from None
 
 

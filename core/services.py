@@ -4,9 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar, cast, get_type_hints
-
-T = TypeVar("T")
+from typing import Any, cast, get_type_hints
 
 
 @cache
@@ -28,7 +26,7 @@ class Services:
         self._bindings = bindings or {}
         self._lock = threading.RLock()
 
-    def get(self, kind: Callable[..., T]) -> T:
+    def get[T](self, kind: Callable[..., T]) -> T:
         key = self._bindings.get(cast(type, kind), cast(type, kind))
         if key not in self._instances:
             with self._lock:
@@ -36,7 +34,7 @@ class Services:
                     self._instances[key] = key(**self._arguments(cast(Any, key).__init__, {}))
         return cast(T, self._instances[key])
 
-    def call(self, function: Callable[..., T], context: Mapping[type, object] | None = None) -> T:
+    def call[T](self, function: Callable[..., T], context: Mapping[type, object] | None = None) -> T:
         """Call a function with the services it lists; `context` holds those that belong to this call alone."""
         return function(**self._arguments(function, context or {}))
 

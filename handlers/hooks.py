@@ -7,13 +7,11 @@ A hook is an async function that lists what it needs as annotated parameters: `M
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeVar
 
 from core.services import needs
 from handlers.reply import Outcome
 
 Hook = Callable[..., Awaitable[Outcome]]
-H = TypeVar("H", bound=Hook)
 
 
 class Claim(IntEnum):
@@ -46,7 +44,7 @@ TASKS: dict[str, Hook] = {}
 SCHEDULE: dict[str, float] = {}
 
 
-def _registrar(register: Callable[[Hook], None]) -> Callable[[H], H]:
+def _registrar[H: Hook](register: Callable[[Hook], None]) -> Callable[[H], H]:
     def decorate(hook: H) -> H:
         needs(hook)  # a bad signature fails at start-up, not on someone's message
         register(hook)
@@ -55,17 +53,17 @@ def _registrar(register: Callable[[Hook], None]) -> Callable[[H], H]:
     return decorate
 
 
-def command(name: str, alias: str, help: str, *, admin: bool = False) -> Callable[[H], H]:
+def command[H: Hook](name: str, alias: str, help: str, *, admin: bool = False) -> Callable[[H], H]:
     """Run on `/name` or `/alias`. `help` is the catalogue key of its line in `/help`."""
     return _registrar(lambda hook: COMMANDS.update({name: Command(name, alias, help, admin, hook)}))
 
 
-def action(name: str, *, admin: bool = False) -> Callable[[H], H]:
+def action[H: Hook](name: str, *, admin: bool = False) -> Callable[[H], H]:
     """Run when a `Button` with this action is clicked."""
     return _registrar(lambda hook: ACTIONS.update({name: Action(admin, hook)}))
 
 
-def task(name: str, *, every: float | None = None) -> Callable[[H], H]:
+def task[H: Hook](name: str, *, every: float | None = None) -> Callable[[H], H]:
     """Run for a `Later`; with `every`, also once in each period of that many seconds, with no `Message`."""
 
     def register(hook: Hook) -> None:

@@ -79,10 +79,10 @@ class Conversation:
         return f"talk:{asker.user_id}:{asker.group_id}:{thread_id}"
 
     @classmethod
-    async def open(cls, memory: Memory, asker: Asker, thread_id: str = "") -> "Conversation":
+    async def open(cls, memory: Memory, asker: Asker, thread_id: str = "") -> Conversation:
         return cls(memory, asker, thread_id, await memory.recall(cls._scope_of(asker, thread_id)))
 
-    async def in_private(self) -> "Conversation":
+    async def in_private(self) -> Conversation:
         """The same person's direct conversation with the bot."""
         return await self.open(self._memory, self._asker.alone())
 

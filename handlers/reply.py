@@ -86,7 +86,7 @@ class Reply:
     """Told to the asker once this reply has reached someone else."""
 
     @classmethod
-    def of(cls, text: str, **options: Any) -> "Reply":
+    def of(cls, text: str, **options: Any) -> Reply:
         return cls((Text(text),), **options)
 
 

@@ -43,7 +43,7 @@ class _Note(NamedTuple):
 
 
 async def write_answer(
-    llm: Llm, question: str, hits: Sequence["Hit"], language: Language, progress: Progress
+    llm: Llm, question: str, hits: Sequence[Hit], language: Language, progress: Progress
 ) -> str | None:
     """Markdown in which [n] cites the nth hit; None if there is no LLM, it failed, or the check did."""
     passages = [f"{' > '.join((hit.document.title, *hit.chunk.headings))}\n{hit.text}" for hit in hits]

@@ -87,7 +87,7 @@ async def fields(request: web.Request, name: str) -> list[str]:
         return []
     try:
         return [str(value) for value in (await request.post()).getall(name, [])]
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise web.HTTPBadRequest(text="The form cannot be read.") from None
 
 

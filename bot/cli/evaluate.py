@@ -76,7 +76,7 @@ def retrieval(
     _print_misses(report, questions, misses)
 
 
-def _live_model(settings: "Settings") -> "Model":
+def _live_model(settings: Settings) -> Model:
     """The one tuned on the team's feedback, if there is a store."""
     from core.feedback.versions import Versions
     from core.search import Model
@@ -90,7 +90,7 @@ def _live_model(settings: "Settings") -> "Model":
         return services.get(Versions).live().model
 
 
-def _scratch(settings: "Settings", store: Path) -> "Settings":
+def _scratch(settings: Settings, store: Path) -> Settings:
     """The same settings and word lists, with a store of their own."""
     from pydantic import SecretStr
 
@@ -106,13 +106,13 @@ def _scratch(settings: "Settings", store: Path) -> "Settings":
     return settings.model_copy(update={"data_dir": store, "database_url": SecretStr("")})
 
 
-def _write_run(report: "Report", file: IO[str]) -> None:
+def _write_run(report: Report, file: IO[str]) -> None:
     """Scorers sort by score, so it is made from the rank."""
     for question, keys in report.run.items():
         file.writelines(f"{question} Q0 {key} {rank} {1 / rank:.6f} larkwise\n" for rank, key in enumerate(keys, 1))
 
 
-def _print_measures(report: "Report", ranking: str) -> None:
+def _print_measures(report: Report, ranking: str) -> None:
     import numpy as np
 
     from core.search.evaluation import mean
@@ -136,7 +136,7 @@ def _print_sweep(sweep: dict[float, float]) -> None:
         console.print(f"  {weight:.1f}  {value:.3f}  {'#' * round(50 * value)}")
 
 
-def _print_misses(report: "Report", questions: Sequence["Question"], count: int) -> None:
+def _print_misses(report: Report, questions: Sequence[Question], count: int) -> None:
     missed = [question for question in questions if question.grades.keys().isdisjoint(report.run[question.id][:1])]
     console.print(f"\nWrong first hits: {len(missed):,}")
     for question in missed[:count]:

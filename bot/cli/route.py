@@ -79,6 +79,6 @@ def router(folder: Path, predictions: TextIO | None) -> None:
         predictions.writelines(f"{_json_line(r.text, *guess)}\n" for r, guess in zip(test, score.guesses, strict=True))
 
 
-def _row(score: "Score") -> str:
+def _row(score: Score) -> str:
     figures = (score.precision, score.recall, score.f1, score.in_scope, score.rejected, score.floor)
     return f"| {score.method} | {' | '.join('-' if figure is None else f'{figure:.3f}' for figure in figures)} |"

@@ -50,7 +50,7 @@ def search(query: tuple[str, ...], user_id: str | None, limit: int, explain: boo
         _print(*found, explain)
 
 
-def _as_operator(settings: "Settings", question: str, limit: int) -> tuple["Result", bool]:
+def _as_operator(settings: Settings, question: str, limit: int) -> tuple[Result, bool]:
     from core.access import OPERATOR
     from core.feedback.finder import Finder
     from core.search import Searcher
@@ -61,7 +61,7 @@ def _as_operator(settings: "Settings", question: str, limit: int) -> tuple["Resu
     return services.get(Finder).search(question, OPERATOR, limit=limit), services.get(Searcher).sees_anything(OPERATOR)
 
 
-async def _as_person(settings: "Settings", question: str, limit: int, user_id: str) -> tuple["Result", bool]:
+async def _as_person(settings: Settings, question: str, limit: int, user_id: str) -> tuple[Result, bool]:
     from bot.app import open_services
     from core.access import Asker
     from core.feedback.finder import Finder
@@ -73,7 +73,7 @@ async def _as_person(settings: "Settings", question: str, limit: int, user_id: s
         return result, bool(result.hits) or await services.get(Knowledge).sees_anything(Asker.named(user_id))
 
 
-def _prepare(services: "Services") -> None:
+def _prepare(services: Services) -> None:
     """Load the vectors that are stored, and embed nothing: that is for `add` and the server."""
     from core.search import Searcher
     from core.store.library import Library
@@ -85,11 +85,11 @@ def _prepare(services: "Services") -> None:
         services.get(Vectors).catch_up(limit=0)
 
 
-def _source(hit: "Hit") -> str:
+def _source(hit: Hit) -> str:
     return hit.document.url or hit.document.key
 
 
-def _as_json(result: "Result", explain: bool) -> dict[str, object]:
+def _as_json(result: Result, explain: bool) -> dict[str, object]:
     hits = [
         {"title": hit.document.title, "source": _source(hit), "text": hit.text, "score": round(hit.score, 4)}
         | {"answer": hit.answer, "headings": hit.chunk.headings, "page": hit.chunk.page}
@@ -105,7 +105,7 @@ def _as_json(result: "Result", explain: bool) -> dict[str, object]:
     return {"confident": result.confident, "hits": hits} | (extra if explain else {})
 
 
-def _print(result: "Result", sees_anything: bool, explain: bool) -> None:
+def _print(result: Result, sees_anything: bool, explain: bool) -> None:
     for typed, meant in result.corrections.items():
         console.print(f"Searched for {meant} in place of {typed}.")
     if explain:

@@ -210,7 +210,7 @@ def _parse(response: aiohttp.ClientResponse, content: bytes) -> Json:
     try:
         reply: Json = orjson.loads(content)
         code = int(reply["code"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         code = response.status if 400 <= response.status < 500 else NO_ANSWER
         raise FeishuError(code, f"HTTP {response.status}", response.status, wait) from None
     if code != 0:

@@ -30,7 +30,7 @@ def parse(message_id: str, kind: str, content: str, names: Mapping[str, str]) ->
     """`names` maps mention keys such as `@_user_1` to names; an empty name drops the mention."""
     try:
         text, attachments = _read(message_id, kind, orjson.loads(content))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         return Content(readable=False)
 
     def mention(match: re.Match[str]) -> str:

@@ -36,7 +36,7 @@ class FeishuDirectory:
         self._refresher = refresher
         self._budget = budget
 
-    async def inquire(self, asker: Asker) -> "FeishuInquiry":
+    async def inquire(self, asker: Asker) -> FeishuInquiry:
         evidence = self._standings.evidence()
         standing = await self._standings.of(asker, evidence)
         recheck_before = evidence.since - (0 if self._budget.has_spare() else _RECHECK_SECONDS_WHEN_SHORT)

@@ -47,7 +47,7 @@ class Evidence:
     _seen: dict[str, Fact] = field(default_factory=dict)
     _faults: Counter[str] = field(default_factory=Counter)
 
-    def cached(self) -> "Evidence":
+    def cached(self) -> Evidence:
         return replace(self, may_call=False)
 
     async def chat(self, chat_id: str) -> Fact:

@@ -32,11 +32,11 @@ class Target:
     """It lives elsewhere, and the source only holds a shortcut to it."""
     folders: str = ""
     """The way to it from the source's own folder, as tokens joined by slashes."""
-    host: "Target | None" = None
+    host: Target | None = None
     """The document that embeds it."""
 
     @classmethod
-    def of(cls, details: dict[str, Any]) -> "Target":
+    def of(cls, details: dict[str, Any]) -> Target:
         fields = details["target"]
         return cls(**fields | {"host": fields["host"] and cls(**fields["host"])})
 

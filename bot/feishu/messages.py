@@ -32,7 +32,7 @@ class Address:
     in_thread: bool = False
 
     @classmethod
-    def of(cls, origin: Message, to: str = "") -> "Address":
+    def of(cls, origin: Message, to: str = "") -> Address:
         """Where a reply goes, given its `to`."""
         if to and (origin.in_group or to != origin.asker.address):
             kind, _, target = to.partition(":")

@@ -38,7 +38,7 @@ class Webhook:
         body = await request.read()
         try:
             answer = await self._answer(request.headers, body)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             # One reply for every failure: telling bad padding from bad JSON would help to decrypt events.
             log.warning("Refused a request: it is malformed, or its signature, token or app id is wrong.")
             return web.Response(status=400, text="Bad request")

@@ -4,9 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Signal:
@@ -26,7 +23,7 @@ class Signal:
             async with asyncio.timeout(timeout):
                 await self._event.wait()
 
-    async def until(self, condition: Callable[[], T | None], timeout: float | None) -> T:
+    async def until[T](self, condition: Callable[[], T | None], timeout: float | None) -> T:
         async with asyncio.timeout(timeout):
             while not (result := condition()):
                 await self._event.wait()

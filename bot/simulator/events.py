@@ -36,7 +36,7 @@ class Delivery:
 
 
 class Events:
-    def __init__(self, feishu: "Simulator") -> None:
+    def __init__(self, feishu: Simulator) -> None:
         self._feishu = feishu
         self._session: aiohttp.ClientSession | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -103,7 +103,7 @@ class Events:
         try:
             async with asyncio.timeout(self._feishu.ack_seconds):
                 status, answer = await self._post(delivery)
-        except (TimeoutError, aiohttp.ClientError, ConnectionError):
+        except TimeoutError, aiohttp.ClientError, ConnectionError:
             status, answer = 0, b""
         delivery.statuses.append(status)
         try:

@@ -21,7 +21,7 @@ _FREE_OF_QUOTA = ("/auth/", "/contact/")
 
 
 class Gateway:
-    def __init__(self, feishu: "Simulator") -> None:
+    def __init__(self, feishu: Simulator) -> None:
         self._feishu = feishu
         self._limiter = Limiter(feishu.clock)
         self._tokens: dict[str, float] = {}

@@ -16,13 +16,13 @@ def new_id(prefix: str) -> str:
 @dataclass(eq=False)
 class Department:
     name: str
-    parent: "Department | None" = None
+    parent: Department | None = None
     in_range: bool = True
     """Within the app's contact range."""
     id: str = field(default_factory=lambda: new_id("od-"))
 
     @property
-    def ancestors(self) -> list["Department"]:
+    def ancestors(self) -> list[Department]:
         return [self.parent, *self.parent.ancestors] if self.parent else []
 
 
@@ -77,7 +77,7 @@ class Chat:
     """Its files cannot be downloaded."""
     member_limit: int | None = None
     """The member list is cut off after so many."""
-    messages: list["Message"] = field(default_factory=list, repr=False)
+    messages: list[Message] = field(default_factory=list, repr=False)
 
 
 @dataclass
@@ -119,8 +119,8 @@ class Message:
     created: int
     id: str = field(default_factory=lambda: new_id("om_"))
     mentions: list[Json] = field(default_factory=list)
-    parent: "Message | None" = None
-    root: "Message | None" = None
+    parent: Message | None = None
+    root: Message | None = None
     thread_id: str = ""
     uuid: str = ""
     updated: int = 0
@@ -128,7 +128,7 @@ class Message:
     streaming: bool = False
     reactions: list[Reaction] = field(default_factory=list)
     resources: dict[str, bytes] = field(default_factory=dict)
-    forwarded: list["Message"] = field(default_factory=list)
+    forwarded: list[Message] = field(default_factory=list)
     earlier: list[View] = field(default_factory=list)
     """What it showed before each update."""
 

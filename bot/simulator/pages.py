@@ -20,12 +20,12 @@ def new_token(prefix: str) -> str:
 class Space:
     name: str
     id: str = field(default_factory=lambda: str(7 * 10**18 + secrets.randbelow(10**18)))
-    members: list["Principal"] = field(default_factory=list, repr=False)
+    members: list[Principal] = field(default_factory=list, repr=False)
     admins: list[User] = field(default_factory=list, repr=False)
     public: bool = False
     grouped: bool = False
     """Its members are divided into viewers and editors."""
-    children: list["Page"] = field(default_factory=list, repr=False)
+    children: list[Page] = field(default_factory=list, repr=False)
 
     @property
     def url(self) -> str:
@@ -65,9 +65,9 @@ class Page:
     edited: int
     token: str
     node_token: str
-    parent: "Page | Space | None" = None
-    children: list["Page"] = field(default_factory=list)
-    target: "Page | None" = None
+    parent: Page | Space | None = None
+    children: list[Page] = field(default_factory=list)
+    target: Page | None = None
     """What a shortcut points to."""
     embedded: bool = False
     """It lives inside its parent, and no listing shows it."""
@@ -75,7 +75,7 @@ class Page:
     """The zone in which a bitable shows its dates."""
     revision: int = 1
     deleted: bool = False
-    parts: tuple["Part", ...] = ()
+    parts: tuple[Part, ...] = ()
     blocks: list[Json] | None = None
     tables: list[Table] = field(default_factory=list)
     data: bytes = b""
@@ -92,7 +92,7 @@ class Page:
     """A bitable with advanced permissions."""
 
     @property
-    def real(self) -> "Page":
+    def real(self) -> Page:
         return self.target or self
 
     @property

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
@@ -12,7 +12,6 @@ from bot.simulator.model import Json
 if TYPE_CHECKING:
     from bot.simulator.server import Simulator
 
-T = TypeVar("T")
 Rate = tuple[tuple[int, int], ...]
 """Pairs of calls and seconds."""
 STANDARD: Rate = ((50, 1), (1000, 60))
@@ -44,7 +43,7 @@ class Call:
     code: int | None = None
     """What it was answered with: None while it runs, -1 for a reply that was not JSON."""
 
-    def need(self, name: str, kind: type[T]) -> T:
+    def need[T](self, name: str, kind: type[T]) -> T:
         value = self.body.get(name)
         if not isinstance(value, kind):
             raise Rejection(BAD_FIELD, f"field validation failed: {name} is required")
@@ -88,7 +87,7 @@ def endpoint(
     return declare
 
 
-def paged(
+def paged[T](
     query: Mapping[str, Any],
     items: Sequence[T],
     render: Callable[[T], Any],

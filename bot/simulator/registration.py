@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Registration:
-    def __init__(self, feishu: "Simulator") -> None:
+    def __init__(self, feishu: Simulator) -> None:
         self._feishu = feishu
         self._outcomes: dict[str, Json] = {}
         self.interval = 0.05

@@ -1,7 +1,7 @@
 """The simulator itself: an HTTP server on a free loopback port, and ways to wait for the bot."""
 
 from collections.abc import Callable, Sequence
-from typing import Self, TypeVar, Unpack
+from typing import Self, Unpack
 
 from aiohttp import web
 
@@ -16,7 +16,6 @@ from bot.simulator.protocol import ENDPOINTS, Call
 from bot.simulator.registration import Registration
 from bot.simulator.sockets import Sockets
 
-T = TypeVar("T")
 FEISHU_RETRIES = (15, 300, 3600, 21600)
 PATIENCE = 30
 
@@ -85,7 +84,7 @@ class Simulator(People):
         views = [view for m in self.sent if user in m.chat.members for view in (*m.earlier, m.view)]
         return "\n".join(part for view in views for part in (view.text, *(url for _, url in view.links)))
 
-    async def until(self, condition: Callable[[], T | None], timeout: float | None = PATIENCE) -> T:
+    async def until[T](self, condition: Callable[[], T | None], timeout: float | None = PATIENCE) -> T:
         """Wait until `condition` is true, testing it after each call and event."""
         try:
             return await self.changed.until(condition, timeout)

@@ -28,7 +28,7 @@ class Connection:
 class Sockets:
     """While a connection is open, events go there and not to the webhook."""
 
-    def __init__(self, feishu: "Simulator") -> None:
+    def __init__(self, feishu: Simulator) -> None:
         self._feishu = feishu
         self._tickets: set[str] = set()
         self._acks: dict[str, asyncio.Future[Json]] = {}

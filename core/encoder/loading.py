@@ -6,18 +6,16 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
 
 from core.errors import LarkwiseError
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 15, 900
 
 
-class Loader(ABC, Generic[T]):
+class Loader[T](ABC):
     """Opens one model for the process, which goes on without it if that fails."""
 
     def __init__(self, consequence: str) -> None:
@@ -52,7 +50,7 @@ class Loader(ABC, Generic[T]):
         return self.current
 
 
-async def when_loaded(load: Callable[[], T | None]) -> T:
+async def when_loaded[T](load: Callable[[], T | None]) -> T:
     """Calls `load` until it gives something."""
     delay = _FIRST_RETRY_SECONDS
     while (model := await _in_daemon_thread(load)) is None:
@@ -61,7 +59,7 @@ async def when_loaded(load: Callable[[], T | None]) -> T:
     return model
 
 
-async def _in_daemon_thread(load: Callable[[], T]) -> T:
+async def _in_daemon_thread[T](load: Callable[[], T]) -> T:
     """So that a download does not hold up the process's exit."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
@@ -22,7 +21,6 @@ from core.settings import variable
 
 log = logging.getLogger(__name__)
 
-M = TypeVar("M", bound=OnnxModel)
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SMALL_FILES = ["config*.json", "tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
@@ -60,7 +58,7 @@ def _target(cache: Path, stem: str, is_checker: bool) -> Path:
     return cache / (f"{stem}-v{folder.FORMAT}" + (f"-{adapter.edition()}" if is_checker else ""))
 
 
-def _open(name: str, cache: Path, setting: str, make: Callable[[Path, folder.Recipe], M]) -> M:
+def _open[M: OnnxModel](name: str, cache: Path, setting: str, make: Callable[[Path, folder.Recipe], M]) -> M:
     def make_whole(place: Path, recipe: folder.Recipe) -> M:
         with _native:
             return make(place, recipe)
@@ -77,7 +75,7 @@ def _open(name: str, cache: Path, setting: str, make: Callable[[Path, folder.Rec
         raise LarkwiseError(f"Cannot use the {setting} {name}: {error}") from error
 
 
-def _open_folder(source: Path, cache: Path, make: Callable[[Path, folder.Recipe], M]) -> M:
+def _open_folder[M: OnnxModel](source: Path, cache: Path, make: Callable[[Path, folder.Recipe], M]) -> M:
     name = str(source)
     if (source / folder.RECIPE_FILE).is_file():
         return make(source, folder.read_recipe(source))
@@ -89,7 +87,9 @@ def _open_folder(source: Path, cache: Path, make: Callable[[Path, folder.Recipe]
     return _open_cached(name, target, lambda: source, make)
 
 
-def _open_cached(name: str, target: Path, fetch: Callable[[], Path], make: Callable[[Path, folder.Recipe], M]) -> M:
+def _open_cached[M: OnnxModel](
+    name: str, target: Path, fetch: Callable[[], Path], make: Callable[[Path, folder.Recipe], M]
+) -> M:
     if model := _open_converted(target, make):
         return model
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +104,7 @@ def _open_cached(name: str, target: Path, fetch: Callable[[], Path], make: Calla
     return make(target, folder.read_recipe(target))
 
 
-def _open_converted(target: Path, make: Callable[[Path, folder.Recipe], M]) -> M | None:
+def _open_converted[M: OnnxModel](target: Path, make: Callable[[Path, folder.Recipe], M]) -> M | None:
     if not target.is_dir():
         return None
     try:

@@ -25,7 +25,7 @@ class OnnxModel:
     """Runs each text alone. So nothing is padded, and no result depends on a batch: INT8 scales are chosen per run."""
 
     def __init__(
-        self, name: str, folder: Path, recipe: Recipe, beside: "OnnxModel | None" = None, threads: int = 1
+        self, name: str, folder: Path, recipe: Recipe, beside: OnnxModel | None = None, threads: int = 1
     ) -> None:
         """If the model `beside` has the same vocabulary, they share its tokenizer: a multilingual one takes 300 MB."""
         import onnxruntime

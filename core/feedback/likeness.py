@@ -46,7 +46,7 @@ class Phrasing:
         """The characters of its Chinese words, and its other words whole."""
         return frozenset(piece for word in self.words for piece in ([word] if word.isascii() else word))
 
-    def beyond(self, other: "Phrasing") -> list[str]:
+    def beyond(self, other: Phrasing) -> list[str]:
         """The words that the other question lacks."""
         return [word for word in self.words - other.words if word.isascii() or word not in other.key]
 

@@ -23,7 +23,7 @@ class Mark(NamedTuple):
     """16-bit hashes of a few runs of characters: too short to turn back into text."""
 
     @classmethod
-    def of(cls, chunk: Chunk) -> "Mark":
+    def of(cls, chunk: Chunk) -> Mark:
         return cls(chunk.document_id, chunk.id, _headings(chunk), tuple(sorted(_hashes(chunk.text))[:_SKETCH]))
 
 

@@ -41,7 +41,7 @@ class Answer:
         return vars(self) | {name: list(map(list, getattr(self, name))) for name in _MARKED}
 
     @classmethod
-    def from_json(cls, values: Mapping[str, Any]) -> "Answer":
+    def from_json(cls, values: Mapping[str, Any]) -> Answer:
         marked: dict[str, Any] = {name: marks_from_json(values[name]) for name in _MARKED}
         return cls(**{**values, **marked})
 

@@ -59,7 +59,7 @@ class Steering:
         return {"encoder": self.encoder, **packed}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Steering":
+    def from_json(cls, stored: dict[str, Any]) -> Steering:
         packed = (stored[name] for name in _ARRAYS)
         arrays = (np.frombuffer(base64.b64decode(data), "<f2").reshape(shape).astype("f4") for shape, data in packed)
         return cls(stored["encoder"], *arrays)
@@ -99,7 +99,7 @@ class Steerer:
 def fit_steering(encoder: str, ranker: Linear, samples: Sequence[Sample]) -> Steering | None:
     """Its strength is fitted on leave-one-out predictions. None if those do not help."""
     terms = [_terms(sample.question) for sample in samples]
-    rarity = (1 + np.log((1 + len(samples)) / (1 + sum(each != 0 for each in terms)))).astype(np.float32)
+    rarity = np.asarray(1 + np.log((1 + len(samples)) / (1 + sum(each != 0 for each in terms))), np.float32)
     centre = np.mean([sample.vector for sample in samples], axis=0)
     inputs = np.array([_inputs(each, s.vector, rarity, centre) for each, s in zip(terms, samples, strict=True)])
     scores = [ranker.scores(sample.example.features) for sample in samples]

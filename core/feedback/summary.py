@@ -33,7 +33,7 @@ class Usage:
         return self.liked / self.votes if self.votes else None
 
     @classmethod
-    def total(cls, days: Sequence["Usage"]) -> "Usage":
+    def total(cls, days: Sequence[Usage]) -> Usage:
         counts = ((day.asked, day.answered, day.votes, day.liked) for day in days)
         return cls(days[0].day, *map(sum, zip(*counts, strict=True)))
 

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 WIDE = "\u3000-\u303f\u3400-\u9fff\uff01-\uff0f\uff1a-\uff20"
 _WIDE = re.compile(f"[{WIDE}]")
@@ -21,7 +19,7 @@ class Box(NamedTuple):
         return self.left + self.width
 
 
-def in_columns(items: Sequence[T], box_of: Callable[[T], Box]) -> list[T]:
+def in_columns[T](items: Sequence[T], box_of: Callable[[T], Box]) -> list[T]:
     """On a page of two columns, read the left one down to whatever spans both, and then the right one."""
     boxes = [box_of(item) for item in items]
     if not boxes:

@@ -53,7 +53,7 @@ class _Worker:
             self._requests.write(data)
             self._requests.flush()
             reply: dict[str, Any] = orjson.loads(self._replies.readline())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         return reply
 

@@ -64,7 +64,7 @@ def read_split(path: Path) -> list[Labelled]:
             if line.strip():
                 row = orjson.loads(line)
                 rows.append(Labelled(row["text"] + "", str(row["label"])))
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise LarkwiseError(f'{path}, line {number}: expected {{"text": "...", "label": "..."}}') from None
     if not rows:
         raise LarkwiseError(f"{path} holds no messages.")

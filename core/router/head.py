@@ -85,6 +85,6 @@ class Head:
         Path(file.name).replace(path)
 
     @classmethod
-    def load(cls, path: Path) -> "Head":
+    def load(cls, path: Path) -> Head:
         with path.open("rb") as file, np.load(file) as arrays:
             return cls(**arrays)

@@ -12,7 +12,7 @@ Mask = NDArray[np.bool_]
 
 def ranges(starts: Ints, sizes: Ints) -> NDArray[np.int64]:
     """All of `range(start, start + size)`, one after another."""
-    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+    return np.arange(sizes.sum(), dtype=np.int64) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
 
 
 def largest(scores: Floats, count: int) -> Ints:

@@ -55,7 +55,7 @@ class Candidates:
     """Their streams, end to end."""
 
     @classmethod
-    def of(cls, passages: Sequence[Passage]) -> "Candidates":
+    def of(cls, passages: Sequence[Passage]) -> Candidates:
         first_chunks, chunk_counts, name_lengths, streams = zip(*passages, strict=True)
         lengths = np.array(list(map(len, streams))) // 4 - name_lengths
         keys = np.frombuffer(b"".join(streams), "<u4")

@@ -20,7 +20,7 @@ class Example:
     weight: float = 1.0
 
     @classmethod
-    def of(cls, hits: Sequence[Hit], grades: Sequence[float], weight: float = 1.0) -> "Example":
+    def of(cls, hits: Sequence[Hit], grades: Sequence[float], weight: float = 1.0) -> Example:
         return cls({name: [hit.features[name] for hit in hits] for name in hits[0].features}, grades, weight)
 
 

@@ -38,7 +38,8 @@ def _occurrences(query: Query, keys: Ints) -> tuple[Ints, Ints, Floats]:
     places, columns = places[is_real], columns[is_real]
     neighbours = np.flatnonzero(places[1:] - places[:-1] == 1)
     pairs = query.pair_columns[columns[neighbours], columns[neighbours + 1]]
-    all_places, all_columns = [places, places[neighbours[pairs > 0]]], [columns, pairs[pairs > 0]]
+    all_places = [places, places[neighbours[pairs > 0]]]
+    all_columns: list[Ints] = [columns, pairs[pairs > 0]]
     exact = sum(map(len, all_places))
     for units, credited, *_ in query.alternatives:
         starts = np.flatnonzero(keys[: max(len(keys) - len(units) + 1, 0)] == units[0])
@@ -49,7 +50,7 @@ def _occurrences(query: Query, keys: Ints) -> tuple[Ints, Ints, Floats]:
     places = np.concatenate(all_places)
     credits = np.ones(len(places), np.float32)
     credits[exact:] = SYNONYM_CREDIT
-    return places, np.concatenate(all_columns), credits
+    return places, np.concatenate(all_columns, dtype=np.intp), credits
 
 
 class _Segments:

@@ -23,7 +23,7 @@ class Linear:
 
     def scores(self, features: Mapping[str, Any]) -> Floats:
         inputs = np.array([features[name] for name in self.weights], np.float32)
-        return np.array(list(self.weights.values()), np.float32) @ inputs + np.float32(self.bias)
+        return np.asarray(np.array(list(self.weights.values()), np.float32) @ inputs + np.float32(self.bias))
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Model:
         return {name: value for name, value in asdict(self).items() if name != "boosts"}
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "Model":
+    def from_dict(cls, values: Mapping[str, Any]) -> Model:
         sums = {name: Linear(**value) for name, value in values.items() if isinstance(value, dict)}
         return cls(**{**values, **sums})
 
     @staticmethod
     @cache
-    def shipped() -> "Model":
+    def shipped() -> Model:
         return Model.from_dict(orjson.loads((files("core.search") / "model.json").read_bytes()))

@@ -124,7 +124,7 @@ def term_counts(keys: bytes, name_length: int) -> np.ndarray:
     counts["key"] = distinct
     counts["body"] = np.bincount(which[name_length:], minlength=len(distinct)).clip(max=255)
     counts["names"] = np.bincount(which[:name_length], minlength=len(distinct)).clip(max=255)
-    return counts[distinct > ECHO]
+    return counts.compress(distinct > ECHO)
 
 
 TERM = np.dtype([("key", ">u4"), ("body", "u1"), ("names", "u1")])

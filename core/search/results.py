@@ -50,7 +50,7 @@ class Result:
     subject: str = ""
     """A follow-up's new subject, if the rest of `question` still asks about the old one."""
 
-    def with_hits(self, hits: list[Hit], threshold: float) -> "Result":
+    def with_hits(self, hits: list[Hit], threshold: float) -> Result:
         """It is as confident as the first of them."""
         confidence = hits[0].confidence if hits else 0.0
         return replace(self, hits=hits, confidence=confidence, confident=confidence >= threshold)

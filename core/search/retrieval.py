@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.access import Reader
 from core.encoder import Encoders
@@ -136,12 +137,14 @@ class Retriever:
             runs = question_runs(text, vocabulary)
         return Query(runs, vocabulary, snapshot, request.focus), corrections
 
-    def _with_nearest(self, slots: Ints, vector: Floats, snapshot: Snapshot, visible: Visible, count: int) -> Ints:
+    def _with_nearest(
+        self, slots: Ints, vector: NDArray[np.float32], snapshot: Snapshot, visible: Visible, count: int
+    ) -> Ints:
         chunk_ids, _ = self._vectors.search(vector, 2 * count, visible.chunks)
         nearest = list(dict.fromkeys(snapshot.slot_of_chunk[chunk_ids].tolist()))[:count]
         return np.array(sorted({*slots.tolist(), *nearest}), np.intp)
 
-    def _unindexed(self, vector: Floats, snapshot: Snapshot, request: Request) -> list[Passage]:
+    def _unindexed(self, vector: NDArray[np.float32], snapshot: Snapshot, request: Request) -> list[Passage]:
         """While the keyword file is being built, vectors reach the chunks it lacks."""
         spans = [document.chunk_ids for document in self._library.documents(request.only, request.reader)]
         allowed = np.zeros(max([len(snapshot.slot_of_chunk), *(span.stop for span in spans)]), bool)

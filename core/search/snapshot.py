@@ -55,7 +55,7 @@ class Snapshot:
         """Whether the file was lost, and does not yet hold all that the library did then."""
         return not self.facts or self.revision < self.facts.get("begun_at", 0)
 
-    def refreshed(self) -> "Snapshot":
+    def refreshed(self) -> Snapshot:
         """With whatever any process has written to the file since."""
         assert self.file
         facts, documents = self.file.since(self.facts.get("edition", 0))

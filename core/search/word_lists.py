@@ -20,7 +20,7 @@ _SEPARATOR = re.compile(r"[,、;=\t]")
 class Vocabulary:
     """All that analysis depends on, as of one reading of the files."""
 
-    def __init__(self, dictionary: str, synonyms: str, earlier: "Vocabulary | None" = None) -> None:
+    def __init__(self, dictionary: str, synonyms: str, earlier: Vocabulary | None = None) -> None:
         listed = [word for line in entries(dictionary) for word in _SEPARATOR.sub(" ", line).split()]
         self.digest = hashlib.sha256(" ".join(sorted(set(listed))).encode()).hexdigest()[:16]
         self.analyser: Analyser = earlier.analyser if earlier and earlier.digest == self.digest else Analyser(listed)

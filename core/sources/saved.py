@@ -34,7 +34,7 @@ class Item:
     url: str = ""
 
     @classmethod
-    def note(cls, text: str) -> "Item":
+    def note(cls, text: str) -> Item:
         first = text.strip().partition("\n")[0].strip("# \t")
         return cls("note.txt", text.encode("utf-8-sig", "replace"), first if len(first) <= 30 else f"{first[:29]}…")
 

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, Engine, Executable, Row, Table, func, select
@@ -17,8 +17,6 @@ from core.settings import Settings
 from core.store import migrations
 from core.store.engines import BUSY_SECONDS, driver_message, postgres_engine, sqlite_engine
 
-T = TypeVar("T")
-
 MAIN_FILE = "larkwise.db"
 QUEUE_FILE = "queue.db"
 _POLL_SECONDS = 0.05
@@ -27,7 +25,7 @@ _OTHER_CONNECTIONS = """SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'larkwise' AND pid <> pg_backend_pid()"""
 
 
-def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
     """Lists short enough to be the parameters of one statement."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):

@@ -57,7 +57,7 @@ def postgres_engine(text: str) -> Engine:
     """From a URL as libpq reads it; the parameters `sslmode`, `sslrootcert` and `host` are understood."""
     try:
         url = make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise LarkwiseError("The database URL must look like postgresql://user:password@host/name. SQLite needs none.")

@@ -5,18 +5,16 @@ import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection
 
 from core.store.database import Database
 
-T = TypeVar("T")
-Row = TypeVar("Row")
-Change = Callable[[Connection], T]
+type Change[T] = Callable[[Connection], T]
 
 
-class GroupCommit(Generic[Row]):
+class GroupCommit[Row]:
     """For one event loop. The writer takes its next batch itself, so it need not wait while the loop is busy."""
 
     def __init__(self, database: Database, insert: Callable[[Connection, Sequence[Row]], object]) -> None:
@@ -30,7 +28,7 @@ class GroupCommit(Generic[Row]):
         """Writes keep their order, and neighbouring rows go to `insert` together. One that fails may yet be stored."""
         return self._submit(row)
 
-    def run(self, change: Change[T]) -> Awaitable[T]:
+    def run[T](self, change: Change[T]) -> Awaitable[T]:
         return self._submit(change)
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ def _dictionary() -> tuple[bytes, dict[bytes, list[slice]]]:
     changed = np.logical_or.reduce([np.diff(codes[starts + offset]) != 0 for offset in range(3)])
     bounds = [0, *starts[1:][changed].tolist(), len(data)]
     runs: dict[bytes, list[slice]] = {}
-    for run in map(slice, bounds, bounds[1:]):
+    for run in map(slice, bounds, bounds[1:], strict=False):
         runs.setdefault(data[run.start : run.start + 3], []).append(run)
     return data, runs
 

@@ -38,7 +38,7 @@ class _Rows:
         self._name(ids)
 
     @classmethod
-    def empty(cls, dimension: int) -> "_Rows":
+    def empty(cls, dimension: int) -> _Rows:
         exact = faiss.index_factory(dimension, "SQfp16", faiss.METRIC_INNER_PRODUCT)
         return cls(exact, None, np.empty(0, np.int64))
 

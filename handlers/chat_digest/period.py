@@ -107,7 +107,7 @@ def _period(moment: re.Match[str], text: str, now: datetime) -> Period | None:
             while end <= start:  # 晚上七点到九点
                 end += _DAY / 2
             return Period(start, min(end, now), moment[0] + after[: second.end()])
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     before = text[: moment.start()].rstrip()
     if _ABOUT.search(before):

@@ -41,7 +41,7 @@ class Wish:
     """Otherwise it is a bare number, which means this only under a quoted card."""
 
     @classmethod
-    def read(cls, text: str) -> "Wish | None":
+    def read(cls, text: str) -> Wish | None:
         """None if the words say anything else, as 劳动法第三条是什么 does."""
         text = normalise(text) if len(text) <= 80 else ""
         which, more, source = _WHICH.search(text), _MORE.search(text), _SOURCE.search(text)

@@ -153,7 +153,7 @@ async def _read_by(llm: Llm, text: str) -> Request | None:
         fields = json.loads(reply[reply.find("{") : reply.rfind("}") + 1])
         who, what = fields["to"], fields["text"]
         return Request(who, what) if who and who in text and what in text else None
-    except (LlmError, ValueError, LookupError, TypeError):
+    except LlmError, ValueError, LookupError, TypeError:
         return None
 
 

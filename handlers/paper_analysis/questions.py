@@ -71,7 +71,7 @@ class Question:
     table: int | None
 
     @classmethod
-    def of(cls, text: str) -> "Question":
+    def of(cls, text: str) -> Question:
         text = normalise(re.sub(r"https?://\S+|@\S+", " ", ARXIV.sub(" ", text[-1000:])))
         part, table = _PART.search(text), _TABLE.search(text)
         section = part[part.lastindex or 0].rstrip(".") if part else ""

@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import huggingface_hub
 import numpy as np
@@ -15,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from core.encoder import CHINESE, MULTILINGUAL, Encoders, cached_choice, graph
-from core.encoder.models import open_model
+from core.encoder.models import _download, open_model
 from core.errors import LarkwiseError
 from tests.databases import sqlite_only
 from tests.encoders import tiny_bert, tiny_model
@@ -35,12 +34,10 @@ def bert(tmp_path_factory):
 
 def test_the_graph_agrees_with_an_independent_export(tmp_path):
     try:
-        download = huggingface_hub.snapshot_download
-        weights = Path(
-            download("sentence-transformers/all-MiniLM-L6-v2", allow_patterns=["*.json", "model.safetensors"])
+        weights, export = (
+            _download(f"{owner}/all-MiniLM-L6-v2", "encoder") for owner in ("sentence-transformers", "Xenova")
         )
-        export = Path(download("Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", "onnx/model.onnx"]))
-    except OSError:
+    except LarkwiseError:
         pytest.skip("needs the model hub")
     expected = open_model(str(export), tmp_path).passages(TEXTS)
     graph.build(weights / "model.safetensors", json.loads((weights / "config.json").read_text()), tmp_path / "f32.onnx")
@@ -193,6 +190,12 @@ def test_a_broken_folder_gives_no_encoder_and_says_why(start, tmp_path, spoil, c
     encoders = start(encoder=str(tmp_path / "model")).get(Encoders)
     assert encoders.load() is None
     assert cause in encoders.status()
+
+
+def test_a_time_out_of_years_does_not_stop_a_download(hub, bert, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    hub.models = {CHINESE: bert}
+    assert open_model(CHINESE, tmp_path).passages(TEXTS).shape[0] == len(TEXTS)
 
 
 @sqlite_only

@@ -33,7 +33,7 @@ class Link:
     token: str
 
     @classmethod
-    def parse(cls, text: str) -> "Link | None":
+    def parse(cls, text: str) -> Link | None:
         found = _LINK.match(text.strip())
         return cls(found[1].lower(), _KINDS[found[2].lower()], found[3]) if found else None
 

@@ -1,7 +1,5 @@
 """The app's token, and what it can learn about itself."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from aiohttp import web

@@ -1,7 +1,5 @@
 """Card entities, whose text can be streamed."""
 
-from __future__ import annotations
-
 import copy
 import secrets
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Chats and their members."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from bot.simulator.model import HOME_TENANT, Chat, Json, User

@@ -1,7 +1,5 @@
 """People, departments and user groups, as far as the app's contact range shows them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from bot.simulator.model import Department, Json, User

@@ -1,7 +1,5 @@
 """Drive listings, metadata and downloads, and the content of a docx."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from aiohttp import web

@@ -1,7 +1,5 @@
 """Reading messages, their reactions and their files."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from aiohttp import web

@@ -1,7 +1,5 @@
 """What an app can learn about who may read a document."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from bot.simulator.api.drive import DRIVE, Errors, opened

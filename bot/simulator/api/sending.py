@@ -1,7 +1,5 @@
 """Sending, replying, updating, recalling, reacting and uploading."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from bot.simulator.api.history import render_message, render_reaction

@@ -1,7 +1,5 @@
 """Spreadsheets and bitables."""
 
-from __future__ import annotations
-
 import re
 from datetime import datetime
 from typing import TYPE_CHECKING, Any

@@ -1,9 +1,7 @@
 """Wiki spaces and their trees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from bot.simulator.api.permissions import render_member
 from bot.simulator.model import Json
@@ -13,11 +11,10 @@ from bot.simulator.protocol import HUNDRED_A_MINUTE, Call, Rejection, endpoint, 
 if TYPE_CHECKING:
     from bot.simulator.server import Simulator
 
-T = TypeVar("T")
 WIKI = ("wiki:wiki:readonly", "wiki:wiki")
 
 
-def _listing(feishu: Simulator, call: Call, items: Sequence[T], render: Callable[[T], Json | None]) -> Json:
+def _listing[T](feishu: Simulator, call: Call, items: Sequence[T], render: Callable[[T], Json | None]) -> Json:
     """Feishu cuts a page first and filters it by permission afterwards, so it may be short or empty."""
     token = call.query.get("page_token", "")
     if feishu.docs.empty_pages and not token.startswith("after-"):
