@@ -12,20 +12,23 @@ import peft
 import torch
 from safetensors.torch import save_file
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedTokenizerBase
 
 from eval.checker_pairs import Contrast, contrasts, siblings
 
 MODEL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 TARGET = Path(__file__).parents[1] / "core" / "encoder" / "adapter.safetensors"
-RANK, LAYERS, EPOCHS, BATCH, RATE = 8, range(4, 12), 3, 12, 2e-3
+RANK, BATCH, RATE = 16, 12, 1e-3
 MISLABELLED = 0.02
 
 
-def batches(chance: random.Random) -> list[list[Contrast]]:
-    """One epoch. Texts of like length go together, to save padding."""
-    drawn = list(contrasts(siblings(), chance))
-    drawn.sort(key=lambda each: len(each.question) + max(len(each.right), len(each.wrong)) + 8 * chance.random())
+def batches(tokenizer: PreTrainedTokenizerBase, chance: random.Random) -> list[list[Contrast]]:
+    """Each question once. Texts of like length go together, to save padding."""
+
+    def length(each: Contrast) -> float:
+        return max(map(len, tokenizer([each.question] * 2, [each.right, each.wrong]).input_ids)) + chance.random()
+
+    drawn = sorted(contrasts(siblings(), chance), key=length)
     found = [drawn[at : at + BATCH] for at in range(0, len(drawn), BATCH)]
     return chance.sample(found, len(found))
 
@@ -33,10 +36,9 @@ def batches(chance: random.Random) -> list[list[Contrast]]:
 def main() -> None:
     chance = random.Random(0)
     torch.manual_seed(0)
-    steps = [batch for _ in range(EPOCHS) for batch in batches(chance)]
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    dense = ["query", "key", "value", "dense"]
-    config = peft.LoraConfig(r=RANK, lora_alpha=RANK, target_modules=dense, layers_to_transform=list(LAYERS))
+    steps = batches(tokenizer, chance)
+    config = peft.LoraConfig(r=RANK, lora_alpha=RANK, target_modules=r".*\.layer\..*\.(query|key|value|dense)")
     model = peft.get_peft_model(AutoModelForSequenceClassification.from_pretrained(MODEL), config).eval()
     optimizer = torch.optim.AdamW([each for each in model.parameters() if each.requires_grad])
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -45,7 +47,8 @@ def main() -> None:
     losses = []
     for step, batch in enumerate(steps, 1):
         questions, rights, wrongs = map(list, zip(*batch, strict=True))
-        scores = model(**tokenizer(questions * 2, rights + wrongs, padding=True, return_tensors="pt")).logits[:, 0]
+        pairs = tokenizer(questions * 2, rights + wrongs, padding=True, return_tensors="pt")
+        scores = model(**pairs).logits[:, 0]
         labels = torch.tensor([1 - MISLABELLED, MISLABELLED]).repeat_interleave(len(batch))
         right, wrong = scores.chunk(2)
         loss = binary_cross_entropy_with_logits(scores, labels) + softplus(wrong - right).mean()
