@@ -30,7 +30,7 @@ WEIGHTS = {
     "workplace": {"answered": 600, "removed": 350},
 }
 """Of each kind of question, in each kind of library."""
-CHECKED_FEATURES = ["relevance", "chunk_words", "closeness_lead", "fine_meaning", "mean_fine_meaning"]
+CHECKED_FEATURES = ["relevance", "chunk_words", "closeness_lead", "fine_meaning", "mean_fine_meaning", "library_size"]
 """Few, since with all the others the fit learns to tell the sets apart, and does worse on one left out."""
 CHECKED_WEIGHTS = WEIGHTS | {
     "workplace": {"answered": 1200, "removed": 350},

@@ -8,7 +8,7 @@ from core.search.results import Hit, Result
 from core.text import normalise
 from core.text.forms import simplify
 
-_FAINT = 0.05
+_FAINT = 0.01
 """Below this confidence a reading seldom changes the verdict."""
 _WHOLE = 0.95
 _LONGEST_BYTES = 120
