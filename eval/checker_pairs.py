@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 DATA = Path(__file__).parent / "data" / "checker"
+TWINS = DATA / "twins" / "facts.jsonl"
 SAME_DOCUMENT, SIBLING = 0.5, 0.35
 """The shares of wrong passages from each. The rest come from another document with some of the question's words."""
 PADDED, POLITE = 0.12, 0.08
@@ -69,6 +70,15 @@ def contrasts(pairs: list[list[Document]], chance: random.Random) -> Iterator[Co
                 yield Contrast(
                     asked, passage(own, size, padding, holds=fact), passage(other, size, padding, lacks=fact)
                 )
+
+
+def twin_contrasts(chance: random.Random) -> Iterator[Contrast]:
+    """The same fact about something else is no answer. A question that names neither thing is answered by either."""
+    for row in map(json.loads, TWINS.read_text("utf-8").splitlines()):
+        passages = [f"{row['title']} {fact['text']}" for fact in row["facts"]]
+        for fact, right, wrong in zip(row["facts"], passages, passages[::-1], strict=True):
+            yield from (Contrast(question, right, wrong) for question in fact["questions"])
+        yield Contrast(row["general"], chance.choice(passages), f"{row['title']} {row['other']}")
 
 
 def _likest(question: str, documents: list[Document]) -> Document:
