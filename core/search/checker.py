@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT = adapter.MODEL
 _POLL_SECONDS = 0.25
+_ON_NEW_SUBJECT = 1
+"""The relevance that a follow-up's new subject needs, since the other features may be high for the old one alone."""
 _UNFITTED = "which lacks this version's adapter and so judges worse: use a copy from `larkwise models pull`"
 
 
@@ -61,7 +63,7 @@ class Checker(Loader[CrossEncoder]):
             return result
         features = first.features | {"relevance": relevance(self.current, result, first)}
         confidence = float(ranking.confidences(features, model))
-        if result.subject and features["relevance"] < 0:  # the other features may be high for the old subject alone
+        if result.subject and features["relevance"] < _ON_NEW_SUBJECT:
             confidence *= model.threshold
         confidence = max(confidence, first.confidence * first.is_confirmed)
         hits = [replace(first, features=features, confidence=confidence), *result.hits[1:]]

@@ -73,7 +73,7 @@ class Query:
     """A column is one thing to look for: the keys in ascending order, then the pairs of units."""
 
     def __init__(self, question: Runs, vocabulary: Vocabulary, snapshot: Snapshot, focus: frozenset[str]) -> None:
-        """`focus` holds the words that a follow-up added, which count double."""
+        """`focus` holds the words that a follow-up added. They count triple, to outweigh an old subject of two."""
         self._vocabulary, self._snapshot = vocabulary, snapshot
         self.postings: dict[int, Postings] = {}
         self._idf: dict[int, float] = {}
@@ -84,7 +84,7 @@ class Query:
         self.is_unspaced = any(map(is_unspaced, tokens))
         core = core or set(tokens[:CORE_WORDS])
         forms = vocabulary.analyser.forms
-        self.words = [Word(word, forms(word), (word in core) * (1 + (word in focus))) for word in tokens]
+        self.words = [Word(word, forms(word), (word in core) * (1 + 2 * (word in focus))) for word in tokens]
         self._weights: dict[tuple[int, ...], list[float]] = {}
         self.terms: dict[int, float] = {}
         """What each key adds to the BM25 that finds candidates."""

@@ -25,7 +25,7 @@ _FEWEST, _MOST = 8, 3000
 """The larger a library, the likelier a match by chance; the confidence allows for that between these sizes."""
 _MISSING_CODE_PENALTY = 4.0
 _MISSING_OWNER_PENALTY = 3.5
-"""Half of it once the checker has read the hit, since its score allows for much of the same."""
+"""Not once the checker has read the hit: it can tell an owner that is absent from one that is put differently."""
 _RIVALS = 2
 """No more, since under a call quota at most three documents are verified for the last search."""
 _ABSENT_RIVAL = 0.8
@@ -94,9 +94,11 @@ def leads(features: Features, scores: Floats) -> dict[str, Floats]:
 def confidences(features: Features | Mapping[str, float], model: Model) -> Floats:
     """A passage that lacks the code asked for, or the 食堂 of 食堂的口令, is about something else."""
     fitted = model.confidence if "cosine" in features else model.keyword_confidence
-    fitted, share = (model.checked_confidence, 0.5) if "relevance" in features else (fitted, 1)
-    odds = fitted.scores(features) + _MISSING_CODE_PENALTY * (features["code"] - features["code_missing"])
-    odds -= share * _MISSING_OWNER_PENALTY * features["owner_missing"] * (1 - features["foreign"])
+    if "relevance" in features:
+        odds = model.checked_confidence.scores(features)
+    else:
+        odds = fitted.scores(features) - _MISSING_OWNER_PENALTY * features["owner_missing"] * (1 - features["foreign"])
+    odds = odds + _MISSING_CODE_PENALTY * (features["code"] - features["code_missing"])
     return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
 
 

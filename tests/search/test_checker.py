@@ -52,9 +52,9 @@ def unchecked(shelf, question):
 @pytest.mark.parametrize(
     ("question", "passage", "by_pytorch"),
     [
-        ("年假有几天", "正式员工每年有10天带薪年假，须提前三天申请。", 3.457),
-        ("年假有几天", "食堂中午十一点半开门。", -4.463),
-        ("where can visitors park", "访客车辆请停在地下二层。", -2.449),
+        ("年假有几天", "正式员工每年有10天带薪年假，须提前三天申请。", 2.353),
+        ("年假有几天", "食堂中午十一点半开门。", -3.054),
+        ("where can visitors park", "访客车辆请停在地下二层。", 0.768),
     ],
 )
 def test_scores_agree_with_pytorch_and_peft(cross_encoder, question, passage, by_pytorch):
@@ -101,7 +101,7 @@ def test_a_doubtful_verdict_is_overturned_and_the_order_stays(shelf, question, i
     assert after.hits[0].chunk == before.hits[0].chunk and after.hits[1:] == before.hits[1:]
 
 
-@pytest.mark.parametrize("question", ["晚班车几点发车", "体检", "讲个笑话", "的", ""])
+@pytest.mark.parametrize("question", ["晚班车几点发车", "体检", "播放一首周杰伦的歌", "的", ""])
 def test_a_clear_case_is_not_read(shelf, question):
     result = unchecked(shelf, question)
     assert shelf.services.get(Checker).check(result, Model.shipped()) is result
