@@ -36,7 +36,8 @@ _FOLLOW_UP_CHARS = 200
 _READ_IT = re.compile(r"总结|分析|解读|概括|讲[了的]|\b(?:summar|analy[sz]|explain|tldr)")
 _SOMETHING_ELSE = re.compile(r"存|删|发给|转给|告诉(?!我)|报销|\b(?:save|send|forward|forget|tell (?!me))")
 _A_PAPER = re.compile(
-    r"[论文献]《|》这?篇?[论文]|篇(?:论文|文献)|\bthe (?:\S+ ){0,8}paper\b(?=\W*$| on | about | called )"
+    r"[论文献]《|》这?篇?[论文]|篇(?:论文|文献)"
+    r"|\bthe (?:(?!(?:in|of|for) an? )\S+ ){0,8}paper\b(?=\W*$| on | about | called )"
 )
 _HOW_TO = re.compile(r"怎么|如何|在哪|谁|\b(?:how|where|who)\b")
 _A_PART = re.compile(r"部分|章节|\bsection\b")

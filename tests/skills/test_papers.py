@@ -154,3 +154,8 @@ async def test_the_extracted_analysis_arrives_if_the_llm_fails_or_misbehaves(llm
     assert llm_server.requests
     assert "94.2%" in under(card, "实验与结果")
     assert not card.links + card.pinged
+
+
+async def test_a_rule_about_some_kind_of_paper_comes_from_the_documents(bot):
+    await bot.add({"Board papers": "# Board papers\n\nThe page limit for the executive summary is two pages."})
+    assert "two pages" in (await bot.ask("Is there a page limit for the executive summary in a board paper?")).text
