@@ -93,10 +93,10 @@ def leads(features: Features, scores: Floats) -> dict[str, Floats]:
 
 def confidences(features: Features | Mapping[str, float], model: Model) -> Floats:
     """A passage that lacks the code asked for, or the 食堂 of 食堂的口令, is about something else."""
-    fitted = model.confidence if "cosine" in features else model.keyword_confidence
     if "relevance" in features:
         odds = model.checked_confidence.scores(features)
     else:
+        fitted = model.confidence if "cosine" in features else model.keyword_confidence
         odds = fitted.scores(features) - _MISSING_OWNER_PENALTY * features["owner_missing"] * (1 - features["foreign"])
     odds = odds + _MISSING_CODE_PENALTY * (features["code"] - features["code_missing"])
     return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))

@@ -4,7 +4,7 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -27,9 +27,7 @@ _OTHER_CONNECTIONS = """SELECT count(*) FROM pg_stat_activity
 
 def batches[T](items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
     """Lists short enough to be the parameters of one statement."""
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
+    return map(list, batched(items, size, strict=False))
 
 
 class Database:
