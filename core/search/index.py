@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 Progress = Callable[[int, int], None]
 _BATCH_CHUNKS = 3000
 _SMALL_BACKLOG_DOCUMENTS, _SMALL_BACKLOG_CHUNKS = 5, 50
+_PATIENCE_SECONDS = 1.0
+"""An edited document is in no search until it is indexed, so a small backlog is worth waiting for its writer."""
+_FOREVER = -1.0
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
@@ -39,26 +42,27 @@ class KeywordIndex:
         self._refreshing = threading.RLock()
         self._snapshot = Snapshot(None)
         self._damaged: KeywordFile | None = None
-        self._left_to_background = -1
+        self._tried_revision = -1
         self.has_background = False
         self.stopping = threading.Event()
 
     def current(self) -> Snapshot:
-        """The snapshot to search. Never waits for another writer, and a full disk only leaves it behind."""
+        """The snapshot to search. A full disk or a slow writer only leaves it behind."""
         revision = self._library.revision()
         if self._is_behind(revision):
             with suppress(Timeout, sqlite3.OperationalError):
                 if self._snapshot.file is None:
                     self._refresh()
-                if self._is_behind(revision) and (not self.has_background or self._backlog_is_small(revision)):
-                    self.catch_up(wait=False)
+                self._take_small_backlog(revision)
+                if self._is_behind(revision) and not self.has_background:
+                    self.catch_up(patience=0)
         return self._snapshot
 
-    def catch_up(self, progress: Progress | None = None, *, wait: bool = True) -> None:
+    def catch_up(self, progress: Progress | None = None, *, patience: float = _FOREVER) -> None:
         """Write what the change log holds beyond the file, whichever process wrote either."""
         with self._watching():
-            return self._follow(progress, wait)
-        return self._follow(progress, wait)
+            return self._follow(progress, patience)
+        return self._follow(progress, patience)
 
     def rebuild(self, progress: Progress | None = None) -> None:
         """Analyse every document again. Each is replaced in its turn, so search stays whole."""
@@ -135,21 +139,24 @@ class KeywordIndex:
         facts = self._snapshot.facts
         return facts.get("cursor") != revision or facts.get("dictionary") != self._word_lists.current().digest
 
-    def _backlog_is_small(self, revision: int) -> bool:
+    def _take_small_backlog(self, revision: int) -> None:
+        """Searches that begin meanwhile wait too; later ones do not try the same revision again."""
         cursor = self._snapshot.facts.get("cursor", 0)
-        if revision != self._left_to_background and 0 < revision - cursor <= _SMALL_BACKLOG_DOCUMENTS:
-            self._left_to_background = revision
-            return sum(len(change.chunks) for change in self._library.changes(cursor)) <= _SMALL_BACKLOG_CHUNKS
-        return False
+        if revision != self._tried_revision and 0 < revision - cursor <= _SMALL_BACKLOG_DOCUMENTS:
+            try:
+                if sum(len(change.chunks) for change in self._library.changes(cursor)) <= _SMALL_BACKLOG_CHUNKS:
+                    self.catch_up(patience=_PATIENCE_SECONDS)
+            finally:
+                self._tried_revision = revision
 
-    def _follow(self, progress: Progress | None, wait: bool) -> None:
-        start = self._refresh(wait).facts["cursor"]
+    def _follow(self, progress: Progress | None, patience: float) -> None:
+        start = self._refresh(patience).facts["cursor"]
         limit = 20
         while self._is_behind(revision := self._library.revision()) and not self.stopping.is_set():
-            with self._writing(wait) as file:
+            with self._writing(patience) as file:
                 chunks = self._write_batch(file, limit)
             limit = max(1, min(2 * limit, limit * _BATCH_CHUNKS // max(chunks, 1), 1000))
-            cursor = self._refresh(wait).facts["cursor"]
+            cursor = self._refresh(patience).facts["cursor"]
             start = min(start, cursor)
             if progress:
                 progress(cursor - start, max(revision, cursor) - start)
@@ -167,17 +174,17 @@ class KeywordIndex:
         return sum(len(change.chunks) for change in changes)
 
     @contextmanager
-    def _writing(self, wait: bool = True) -> Iterator[KeywordFile]:
-        with self._writer.acquire(blocking=wait):
+    def _writing(self, patience: float = _FOREVER) -> Iterator[KeywordFile]:
+        with self._writer.acquire(timeout=patience):
             file = self._refresh().file
             assert file
             yield file
 
-    def _refresh(self, wait: bool = False) -> Snapshot:
+    def _refresh(self, patience: float = 0) -> Snapshot:
         """Read what is new in the file. One that is missing, damaged or another library's is begun again."""
         if snapshot := self._read_usable():
             return snapshot
-        with self._writer.acquire(blocking=wait), self._refreshing:
+        with self._writer.acquire(timeout=patience), self._refreshing:
             if snapshot := self._read_usable():
                 return snapshot
             KeywordFile.discard(self._path)

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import pytest
@@ -53,6 +53,17 @@ def test_a_stale_index_cannot_leak_and_fills_the_gap(shelf):
     shelf.library.update(secret, audience=frozenset(["user:a"]))
     with FileLock(shelf.settings.data_dir / "keywords.lock"), ThreadPoolExecutor(1) as other:
         assert other.submit(shelf.titles, "调薪方案", B, limit=1).result() == ["问答"]
+
+
+def test_an_edited_document_is_found_by_all_who_ask_while_the_background_is_writing(shelf):
+    shelf.put("仓库", "仓库口令是青柠")
+    assert shelf.titles("口令") == ["仓库"]
+    shelf.put("仓库", "仓库口令是白桃")
+    with shelf.services.get(KeywordIndex).followed(), ThreadPoolExecutor(2) as askers:
+        with FileLock(shelf.settings.data_dir / "keywords.lock"):
+            searches = [askers.submit(shelf.titles, "口令") for _ in range(2)]
+            wait(searches, timeout=0.1)
+        assert [search.result() for search in searches] == [["仓库"], ["仓库"]]
 
 
 def test_a_new_audience_needs_no_analysis_and_a_restart_none_at_all(shelf, analysed):
