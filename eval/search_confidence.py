@@ -36,6 +36,7 @@ CHECKED_WEIGHTS = WEIGHTS | {
     "workplace": {"answered": 1200, "removed": 350},
     "notices": {"answered": 1000, "removed": 650},
     "few notices": {"answered": 200, "removed": 200},
+    "twins": {"answered": 200, "removed": 400},
 }
 """Without the checker the notices' near misses look much like answers, so only its fit has them."""
 FIRST_SHARE = 0.2
@@ -152,10 +153,14 @@ def _workplace(models: Sequence[object]) -> Iterator[FirstHit]:
 
 
 def _notices(models: Sequence[object]) -> Iterator[FirstHit]:
-    """Short questions and near misses: with all the notices beside the handbook, then in libraries of one and five."""
+    """Short questions and near misses: with all the notices beside the handbook, then in libraries of one and five.
+
+    A twin's near misses ask for the same fact about another thing.
+    """
     every = notices("notices.jsonl")
     libraries = [("notices", handbook(), every)]
     libraries += [("few notices", [], every[at : at + size]) for size in (1, 5) for at in range(0, len(every), 5)]
+    libraries += [("twins", [], [twin]) for twin in notices("twins.jsonl")]
     with tempfile.TemporaryDirectory() as folder:
         services = Services(scratch_settings(folder), *models)
         for library, others, held in libraries:

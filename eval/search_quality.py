@@ -76,7 +76,8 @@ def score(collection: Collection, model: Model) -> tuple[dict[str, float], dict[
         for name, run in found.items():
             ndcg.setdefault(name, []).append(measures(run, question.grades)["nDCG@10"])
         if ranked and found["learned"][0] in question.grades:
-            kept.append(collection.evaluation.checked(question.text, model).confident)
+            checked = collection.evaluation.checked(question.text, model)
+            kept.append(checked.confident and checked.hits[0].document.key in question.grades)
         without = collection.without_answer(question)
         refused.append(not collection.evaluation.checked(question.text, model, without).confident)
     return {name: np.mean(values) for name, values in ndcg.items()}, {
@@ -112,6 +113,17 @@ def held_out(encoder: str, checker: str) -> dict[str, float]:
     }
 
 
+def twins(encoder: str, checker: str) -> dict[str, float]:
+    """Each note is the whole library, and is also asked for the same fact about another thing."""
+    kept, near = [], []
+    with _scratch([], encoder, checker) as evaluation:
+        for twin in notices("held_out_twins.jsonl"):
+            evaluation.index([twin.read()])
+            kept += [evaluation.checked(text, Model.shipped()).confident for text in twin.answered]
+            near += [evaluation.checked(text, Model.shipped()).confident for text in twin.unanswered]
+    return {"Its own thing: confident": np.mean(kept), "Another thing: not confident": 1 - np.mean(near)}
+
+
 @contextmanager
 def _scratch(documents: list[Document], encoder: str, checker: str) -> Iterator[Evaluation]:
     with tempfile.TemporaryDirectory() as folder:
@@ -141,13 +153,14 @@ def main() -> None:
         model = Model.from_dict(json.loads((arguments.models / f"{name}.json").read_text()))
         for encoder, checker, suffix in variants:
             ndcg, shares = score(Collection(arguments.data, arguments.stores, name, encoder, checker), model)
-            for kind, value in () if checker else ndcg.items():  # the checker changes no order
+            for kind, value in () if checker else ndcg.items():  # nDCG is the ranker's alone
                 ranking.setdefault(kind + suffix, []).append(value)
             confidence.setdefault(f"Right first hit is confident{suffix}", []).append(shares["kept"])
             confidence.setdefault(f"Answer removed: not confident{suffix}", []).append(shares["refused"])
     table([*arguments.sets, "mean"], {kind: [*values, np.mean(values)] for kind, values in ranking.items()}, ".3f")
     table(arguments.sets, confidence, ".1%")
-    for label, measure in (("Small talk: not confident", partial(small_talk, arguments.data)), ("Held out", held_out)):
+    others = {"Small talk: not confident": partial(small_talk, arguments.data), "Held out": held_out, "Twins": twins}
+    for label, measure in others.items():
         rows = {label + suffix: measure(encoder, checker) for encoder, checker, suffix in variants}
         table(list(rows[label]), {name: list(shares.values()) for name, shares in rows.items()}, ".1%")
 
