@@ -76,8 +76,7 @@ def score(collection: Collection, model: Model) -> tuple[dict[str, float], dict[
         for name, run in found.items():
             ndcg.setdefault(name, []).append(measures(run, question.grades)["nDCG@10"])
         if ranked and found["learned"][0] in question.grades:
-            checked = collection.evaluation.checked(question.text, model)
-            kept.append(checked.confident and checked.hits[0].document.key in question.grades)
+            kept.append(collection.evaluation.checked(question.text, model).confident)
         without = collection.without_answer(question)
         refused.append(not collection.evaluation.checked(question.text, model, without).confident)
     return {name: np.mean(values) for name, values in ndcg.items()}, {
@@ -153,7 +152,7 @@ def main() -> None:
         model = Model.from_dict(json.loads((arguments.models / f"{name}.json").read_text()))
         for encoder, checker, suffix in variants:
             ndcg, shares = score(Collection(arguments.data, arguments.stores, name, encoder, checker), model)
-            for kind, value in () if checker else ndcg.items():  # nDCG is the ranker's alone
+            for kind, value in () if checker else ndcg.items():  # the checker changes no order
                 ranking.setdefault(kind + suffix, []).append(value)
             confidence.setdefault(f"Right first hit is confident{suffix}", []).append(shares["kept"])
             confidence.setdefault(f"Answer removed: not confident{suffix}", []).append(shares["refused"])

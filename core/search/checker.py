@@ -1,7 +1,4 @@
-"""Settles a doubtful first hit: a cross-encoder reads its answer with the question, for a new confidence.
-
-If that hit fails, a close rival that answers takes its place.
-"""
+"""Settles a doubtful first hit: a cross-encoder reads its answer with the question, for a new confidence."""
 
 import asyncio
 import logging
@@ -16,8 +13,8 @@ from core.encoder.loading import Loader, when_loaded
 from core.encoder.models import is_local, open_cross_encoder
 from core.search import ranking
 from core.search.model import Model
-from core.search.reading import is_doubtful, is_readable, relevance, rivals
-from core.search.results import Hit, Result
+from core.search.reading import is_doubtful, is_readable, relevance
+from core.search.results import Result
 from core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -26,8 +23,6 @@ DEFAULT = adapter.MODEL
 _POLL_SECONDS = 0.25
 _ON_NEW_SUBJECT = 1
 """The relevance that a follow-up's new subject needs, since the other features may be high for the old one alone."""
-_RIVALS_CONFIDENCE = 0.65
-"""More than a first hit needs, since each further reading is another chance of a wrong answer."""
 _UNFITTED = "which lacks this version's adapter and so judges worse: use a copy from `larkwise models pull`"
 
 
@@ -56,7 +51,7 @@ class Checker(Loader[CrossEncoder]):
         return bool(self.name)
 
     def check(self, result: Result, model: Model) -> Result:
-        """Blocks for up to three readings. It opens a model that is on disk, but never waits for another thread to."""
+        """Blocks for one reading. It opens a model that is on disk, but never waits for another thread to."""
         if not result.hits or (result.confident and result.hits[0].is_confirmed):
             return result
         started, first = time.perf_counter(), result.hits[0]
@@ -66,7 +61,12 @@ class Checker(Loader[CrossEncoder]):
             self.load_from_disk()
         if not self.current:
             return result
-        hits = _settled(self.current, result, model)
+        features = first.features | {"relevance": relevance(self.current, result, first)}
+        confidence = float(ranking.confidences(features, model))
+        if result.subject and features["relevance"] < _ON_NEW_SUBJECT:
+            confidence *= model.threshold
+        confidence = max(confidence, first.confidence * first.is_confirmed)
+        hits = [replace(first, features=features, confidence=confidence), *result.hits[1:]]
         timings = result.timings | {"check": time.perf_counter() - started}
         return replace(result, timings=timings).with_hits(hits, model.threshold)
 
@@ -101,22 +101,3 @@ class Checker(Loader[CrossEncoder]):
 
     def _is_on_disk(self) -> bool:
         return self.enabled and is_local(self.name, self._settings.models_dir)
-
-
-def _settled(cross_encoder: CrossEncoder, result: Result, model: Model) -> list[Hit]:
-    first = _read(cross_encoder, result, result.hits[0], model)
-    hits = [first, *result.hits[1:]]
-    if first.confidence < model.threshold and not first.is_confirmed:
-        for at in rivals(result.hits):
-            rival = _read(cross_encoder, result, hits[at], model)
-            if rival.confidence >= max(model.threshold, _RIVALS_CONFIDENCE):
-                return [replace(rival, score=first.score), *hits[:at], *hits[at + 1 :]]
-    return hits
-
-
-def _read(cross_encoder: CrossEncoder, result: Result, hit: Hit, model: Model) -> Hit:
-    features = hit.features | {"relevance": relevance(cross_encoder, result, hit)}
-    confidence = float(ranking.confidences(features, model))
-    if result.subject and features["relevance"] < _ON_NEW_SUBJECT:
-        confidence *= model.threshold
-    return replace(hit, features=features, confidence=max(confidence, hit.confidence * hit.is_confirmed))

@@ -1,4 +1,4 @@
-"""Which hits are worth a cross-encoder's reading, and what it is given to read."""
+"""Which first hits are worth a cross-encoder's reading, and what it is given to read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,6 @@ from core.text.forms import simplify
 _FAINT = 0.01
 """Below this confidence a reading seldom changes the verdict."""
 _WHOLE = 0.95
-_MOST_READ = 3
-_CLOSE = 1.5
-"""A hit whose score is further behind the first's is seldom the answer."""
 _LONGEST_BYTES = 120
 """40 Chinese characters, or about 20 English words."""
 _REPEATS = re.compile(rb"(.{12}).*\1", re.DOTALL)
@@ -26,12 +23,6 @@ def is_doubtful(confidence: float, features: Mapping[str, float], threshold: flo
     """A confident hit that holds every word is not: a reading hardly ever overturns it."""
     is_plain = confidence >= threshold and features["chunk_words"] >= _WHOLE
     return "cosine" in features and confidence >= _FAINT and not is_plain
-
-
-def rivals(hits: Sequence[Hit]) -> list[int]:
-    """The places to read if the first hit fails. One that votes rejected has no confidence, and is not among them."""
-    least = hits[0].score - _CLOSE
-    return [at for at, hit in enumerate(hits[:_MOST_READ]) if at and hit.score >= least and hit.confidence >= _FAINT]
 
 
 def is_readable(question: str) -> bool:

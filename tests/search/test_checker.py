@@ -101,31 +101,6 @@ def test_a_doubtful_verdict_is_overturned_and_the_order_stays(shelf, question, i
     assert after.hits[0].chunk == before.hits[0].chunk and after.hits[1:] == before.hits[1:]
 
 
-def behind_a_wrong_hit(shelf, *, lead=0.5, is_confirmed=False, **changes):
-    """The right hit for the paraphrase, in second place."""
-    result = unchecked(shelf, PARAPHRASE)
-    right, wrong = result.hits[0], unchecked(shelf, NEAR_MISS).hits[0]
-    wrong = replace(wrong, score=right.score + lead, confidence=0.3, is_confirmed=is_confirmed)
-    return result.with_hits([wrong, replace(right, **changes)], Model.shipped().threshold)
-
-
-def test_a_close_rival_that_answers_takes_the_place_of_a_first_hit_that_does_not(shelf):
-    before = behind_a_wrong_hit(shelf)
-    after = shelf.services.get(Checker).check(before, Model.shipped())
-    assert after.confident and "10:00" in after.hits[0].answer
-    assert [hit.chunk for hit in after.hits] == [hit.chunk for hit in reversed(before.hits)]
-    assert after.hits[0].score >= after.hits[1].score
-
-
-@pytest.mark.parametrize(
-    "case", [{"lead": 3}, {"confidence": 0.0}, {"is_confirmed": True}], ids=["far behind", "rejected", "outvoted"]
-)
-def test_another_rival_keeps_its_place(shelf, case):
-    before = behind_a_wrong_hit(shelf, **case)
-    after = shelf.services.get(Checker).check(before, Model.shipped())
-    assert not after.confident and after.hits[1] == before.hits[1]
-
-
 @pytest.mark.parametrize("question", ["晚班车几点发车", "体检", "播放一首周杰伦的歌", "的", ""])
 def test_a_clear_case_is_not_read(shelf, question):
     result = unchecked(shelf, question)
